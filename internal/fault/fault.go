@@ -1,0 +1,52 @@
+// Package fault sorts errors into the few classes that callers act on. A class is also the process's exit code.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+)
+
+// Class says who has to act on an error.
+type Class int
+
+const (
+	// Failed means that a test or a verification ran and did not pass.
+	Failed Class = 1
+	// Input means that a file or argument of the user's is wrong.
+	Input Class = 2
+	// Host means that this machine lacks a program, a permission or space.
+	Host Class = 3
+	// Download means that an input could not be fetched intact.
+	Download Class = 4
+)
+
+type classified struct {
+	error
+	class Class
+}
+
+func (c classified) Unwrap() error { return c.error }
+
+// Errorf is fmt.Errorf with a class. An error that it wraps keeps the class it already has.
+func (c Class) Errorf(format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	if _, ok := errors.AsType[classified](err); ok {
+		return err
+	}
+	return classified{err, c}
+}
+
+// ClassOf returns the class of a non-nil error. A full disk is the host's fault whatever it interrupted, and so is
+// any error that was given no class, since those come from the operating system.
+func ClassOf(err error) Class {
+	if c, ok := errors.AsType[classified](err); ok && !DiskFull(err) {
+		return c.class
+	}
+	return Host
+}
+
+// DiskFull reports whether err comes from a write that found no room.
+func DiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}

@@ -1,0 +1,54 @@
+// Package hostpath defines the paths on a node that two parts must agree on. Stock layers are plain files and cannot
+// import it, so a test holds them to it.
+package hostpath
+
+// Extensions.
+const (
+	// ExtensionLinks is where systemd-sysext looks. The name of the link there is the name of the extension.
+	ExtensionLinks = "/etc/extensions"
+	// ExtensionImages holds the versioned files. They must not be in ExtensionLinks, where each would be merged.
+	ExtensionImages = "/opt/extensions"
+	// ExtensionReleases holds each layer's extension-release file.
+	ExtensionReleases = "/usr/lib/extension-release.d"
+	// Units holds a layer's systemd units.
+	Units = "/usr/lib/systemd/system"
+)
+
+// EtcDefaults is the lower half of the overlay on a node's /etc: what is there before anything has been written.
+const EtcDefaults = "/usr/share/flatcar/etc"
+
+// Kubernetes.
+const (
+	Kubelet = "/usr/bin/kubelet"
+	// StaticPods is where both of kubelet's command lines look for manifests.
+	StaticPods = "/etc/kubernetes/manifests"
+	// Kubeconfig, or BootstrapKubeconfig before it, exists once a node is part of a cluster.
+	Kubeconfig          = "/etc/kubernetes/kubelet.conf"
+	BootstrapKubeconfig = "/etc/kubernetes/bootstrap-kubelet.conf"
+	// KubeadmKubeletConfig is the KubeletConfiguration that kubeadm writes.
+	KubeadmKubeletConfig = "/var/lib/kubelet/config.yaml"
+	// FlexVolume is the default of kubelet and the controller manager. It is a link to FlexVolumeState.
+	FlexVolume      = "/usr/libexec/kubernetes/kubelet-plugins/volume/exec"
+	FlexVolumeState = "/var/kubernetes/kubelet-plugins/volume/exec"
+)
+
+// CNI.
+const (
+	// CNIBin is where the runtime runs plugins from, and where add-ons install theirs.
+	CNIBin = "/opt/cni/bin"
+	// CNISeed holds the layer's plugins, from which CNIBin is filled.
+	CNISeed   = "/usr/libexec/cni"
+	CNIConfig = "/etc/cni/net.d"
+)
+
+// ExtensionLink is the link through which the layer with this ID is merged.
+func ExtensionLink(id string) string { return ExtensionLinks + "/" + id + ".raw" }
+
+// ExtensionImage is where a node keeps a file of the layer with this ID.
+func ExtensionImage(id, file string) string { return ExtensionImages + "/" + id + "/" + file }
+
+// ExtensionRelease is the file that must be inside the layer with this ID.
+func ExtensionRelease(id string) string { return ExtensionReleases + "/extension-release." + id }
+
+// Factory is where the layer with this ID keeps the files that are copied to a node's /etc. Their paths follow it.
+func Factory(id string) string { return "/usr/share/factory/" + id }

@@ -1,0 +1,118 @@
+// Package progress tells the user what is going on: lines everywhere, and bars for downloads on a terminal.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+)
+
+// Log writes progress and warnings. It is safe for concurrent use.
+type Log struct {
+	out      io.Writer
+	terminal bool
+	start    time.Time
+
+	mu     sync.Mutex
+	bars   *mpb.Progress // nil while no bar is shown
+	active int
+	warned map[string]bool
+}
+
+// New returns a Log that writes to out.
+func New(out io.Writer) *Log {
+	f, ok := out.(*os.File)
+	return &Log{out: out, terminal: ok && term.IsTerminal(int(f.Fd())), start: time.Now(), warned: map[string]bool{}}
+}
+
+// Stepf says what is being done now, behind the time since the start.
+func (l *Log) Stepf(format string, args ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	seconds := int(time.Since(l.start).Seconds())
+	l.print(fmt.Sprintf("[%d:%02d] %s", seconds/60, seconds%60, fmt.Sprintf(format, args...)))
+}
+
+// Warnf prints a warning, once however often it arises.
+func (l *Log) Warnf(format string, args ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	text := "warning: " + fmt.Sprintf(format, args...)
+	if !l.warned[text] {
+		l.warned[text] = true
+		l.print(text)
+	}
+}
+
+// Longf is Stepf for work that can be silent for minutes. It gives a sign of life each minute until done is called.
+func (l *Log) Longf(format string, args ...any) (done func()) {
+	text := fmt.Sprintf(format, args...)
+	l.Stepf("%s", text)
+	stop := make(chan struct{})
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		for {
+			select {
+			case <-stop:
+				return
+			case <-time.After(time.Minute):
+				l.Stepf("still %s", text)
+			}
+		}
+	})
+	return func() { close(stop); wg.Wait() }
+}
+
+// Track returns a reader whose progress is a bar on a terminal. A size below 1 means that it is not known.
+func (l *Log) Track(name string, size int64, r io.Reader) (tracked io.Reader, done func()) {
+	if !l.terminal {
+		return r, func() {}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.bars == nil {
+		l.bars = mpb.New(mpb.WithOutput(l.out), mpb.WithWidth(40))
+	}
+	l.active++
+	bar := l.bars.AddBar(size, mpb.BarRemoveOnComplete(),
+		mpb.PrependDecorators(decor.Name(name)),
+		mpb.AppendDecorators(decor.CountersKibiByte("% .1f / % .1f")))
+	return io.TeeReader(r, counter{bar}), func() {
+		bar.Abort(true)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.active--; l.active == 0 {
+			l.bars.Wait()
+			l.bars = nil
+		}
+	}
+}
+
+type counter struct{ bar *mpb.Bar }
+
+func (c counter) Write(p []byte) (int, error) {
+	c.bar.IncrBy(len(p))
+	return len(p), nil
+}
+
+func (l *Log) print(line string) {
+	if l.bars != nil {
+		fmt.Fprintln(l.bars, line)
+		return
+	}
+	fmt.Fprintln(l.out, line)
+}
+
+// Size formats a number of bytes for people.
+func Size(bytes int64) string {
+	if bytes < 1000 {
+		return fmt.Sprint(bytes, " B")
+	}
+	return fmt.Sprintf("% .1f", decor.SizeB1000(bytes))
+}

@@ -1,0 +1,175 @@
+// Package release is the format of dist/release.json, which lists all that a build made. Later steps read it, and never
+// guess from file names.
+package release
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/component"
+	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/suggest"
+)
+
+const (
+	// Name is that of the file, in dist/.
+	Name = "release.json"
+	// Format is the newest that this program reads, and the one that it writes.
+	Format = 1
+)
+
+// Release is one build.
+type Release struct {
+	Format int    `json:"format"`
+	OS     string `json:"os"`
+	// URL is where nodes expect the layers' paths to start.
+	URL    string  `json:"url"`
+	Layers []Layer `json:"layers"`
+	Nodes  []Node  `json:"nodes"`
+}
+
+// File is an artefact. Its path has slashes and is relative to dist/.
+type File struct {
+	Path   string        `json:"path"`
+	SHA256 digest.SHA256 `json:"sha256"`
+	Size   int64         `json:"size"`
+}
+
+// Layer is one system extension for one architecture.
+type Layer struct {
+	ID       string    `json:"id"`
+	Version  string    `json:"version"`
+	Revision int       `json:"revision"`
+	Arch     arch.Arch `json:"arch"`
+	Origin   string    `json:"origin,omitempty"`
+	Image    File      `json:"image"`
+	Snippet  File      `json:"snippet"`
+	// Commands are the names of the programs in /usr/bin.
+	Commands   []string              `json:"commands"`
+	Components []component.Component `json:"components"`
+}
+
+// Node is one kind of node for one architecture.
+type Node struct {
+	Name   string    `json:"name"`
+	Arch   arch.Arch `json:"arch"`
+	Layers []string  `json:"layers"`
+	// KubeletMode is empty for a node without Kubernetes.
+	KubeletMode KubeletMode `json:"kubeletMode,omitempty"`
+	Butane      File        `json:"butane"`
+	Ignition    File        `json:"ignition"`
+}
+
+// KubeletMode says how a node's kubelet is meant to be used.
+type KubeletMode string
+
+// The modes.
+const (
+	Standalone KubeletMode = "standalone"
+	Kubeadm    KubeletMode = "kubeadm"
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (m *KubeletMode) UnmarshalText(text []byte) error {
+	known := []string{string(Standalone), string(Kubeadm)}
+	if *m = KubeletMode(strings.ToLower(string(text))); !slices.Contains(known, string(*m)) {
+		return fmt.Errorf("unknown mode %q; %s", text, suggest.Hint(string(text), known))
+	}
+	return nil
+}
+
+// Files returns all artefacts.
+func (r Release) Files() []File {
+	var files []File
+	for _, l := range r.Layers {
+		files = append(files, l.Image, l.Snippet)
+	}
+	for _, n := range r.Nodes {
+		files = append(files, n.Butane, n.Ignition)
+	}
+	return files
+}
+
+// LayersOf returns the layers that a node boots.
+func (r Release) LayersOf(n Node) []Layer {
+	return slices.DeleteFunc(slices.Clone(r.Layers), func(l Layer) bool { return l.Arch != n.Arch || !slices.Contains(n.Layers, l.ID) })
+}
+
+// Select returns the nodes of an architecture, or only the one with a name that is not empty. With no architecture it
+// takes the host's if the release has that, else the release's first.
+func (r Release) Select(name string, a arch.Arch) ([]Node, error) {
+	if len(r.Nodes) == 0 {
+		return nil, fault.Input.Errorf("the build has no nodes; add one under `nodes:` in imgctl.yaml and run `imgctl build`")
+	}
+	has := func(a arch.Arch) bool { return slices.ContainsFunc(r.Nodes, func(n Node) bool { return n.Arch == a }) }
+	switch {
+	case a == "" && has(arch.Host()):
+		a = arch.Host()
+	case a == "":
+		a = r.Nodes[0].Arch
+	case !has(a):
+		return nil, fault.Input.Errorf("nothing was built for %s; add it to `arch:` in imgctl.yaml and run `imgctl build`", a)
+	}
+	var nodes []Node
+	var names []string
+	for _, n := range r.Nodes {
+		if names = append(names, n.Name); n.Arch == a && (name == "" || name == n.Name) {
+			nodes = append(nodes, n)
+		}
+	}
+	if len(nodes) == 0 {
+		return nil, fault.Input.Errorf("the build has no node %q; %s", name, suggest.Hint(name, names))
+	}
+	return nodes, nil
+}
+
+// Encode returns the bytes of release.json.
+func (r Release) Encode() ([]byte, error) {
+	data, err := json.MarshalIndent(r, "", "  ")
+	return append(data, '\n'), err
+}
+
+// Read returns the release in the directory dist.
+func Read(dist string) (Release, error) {
+	path := filepath.Join(dist, Name)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Release{}, fault.Input.Errorf("%w; run `imgctl build` first", err)
+	}
+	if err != nil {
+		return Release{}, err
+	}
+	var r Release
+	if err = json.Unmarshal(data, &r); r.Format > Format {
+		return Release{}, fault.Input.Errorf("%s has format %d, but this imgctl reads format %d; install a newer imgctl", path, r.Format, Format)
+	}
+	if err == nil && r.Format < 1 {
+		err = errors.New("it has no format")
+	}
+	for _, f := range r.Files() {
+		if err == nil && !filepath.IsLocal(f.Path) {
+			err = fmt.Errorf("%q is not in its directory", f.Path)
+		}
+	}
+	if err != nil {
+		return Release{}, fault.Input.Errorf("%s is damaged: %w; run `imgctl build` again", path, err)
+	}
+	return r, nil
+}
+
+// Read returns the bytes of a small artefact, after checking them.
+func (f File) Read(dist string) ([]byte, error) {
+	data, err := os.ReadFile(filepath.Join(dist, f.Path))
+	if err != nil || digest.Of(data) != f.SHA256 {
+		return nil, fault.Input.Errorf("%s is missing or no longer matches %s; run `imgctl build` again", filepath.Join(dist, f.Path), Name)
+	}
+	return data, nil
+}

@@ -1,0 +1,161 @@
+// Package yamlfile reads the YAML that users write into typed structs, and reports mistakes by file, line and key.
+//
+// It is strict about keys and lenient about form. A single value serves where a list is expected, and a value that is
+// read into text stays as it was typed, so that 1.30 does not become 1.3.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/imgctl/imgctl/internal/fault"
+)
+
+const (
+	maxBytes  = 16 << 20
+	maxValues = 500_000 // after aliases are expanded
+)
+
+// Place is a key or a list item in a file. It need not exist: its line is then that of the nearest parent that does.
+type Place struct {
+	file  string
+	lines map[string]int
+	path  string
+	line  int
+}
+
+// Key returns the place of a key below p.
+func (p Place) Key(name string) Place {
+	return p.child(strings.TrimPrefix(p.path+"."+name, "."))
+}
+
+// Index returns the place of a list item below p.
+func (p Place) Index(i int) Place { return p.child(fmt.Sprintf("%s[%d]", p.path, i)) }
+
+func (p Place) child(path string) Place {
+	if p.path = path; p.lines[path] > 0 {
+		p.line = p.lines[path]
+	}
+	return p
+}
+
+// String is the start of a message about the place. It is empty for the zero Place, which is in no file.
+func (p Place) String() string {
+	switch {
+	case p.file == "":
+		return ""
+	case p.path == "":
+		return fmt.Sprintf("%s:%d: ", p.file, p.line)
+	}
+	return fmt.Sprintf("%s:%d: %s: ", p.file, p.line, p.path)
+}
+
+// Errorf returns an error of bad input at this place.
+func (p Place) Errorf(format string, args ...any) error {
+	return fault.Input.Errorf("%s%w", p, fmt.Errorf(format, args...))
+}
+
+// Wrap puts the place before an error, whose class stays.
+func (p Place) Wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s%w", p, err)
+}
+
+// Decode reads one YAML document into the struct out, and returns the place of its root. It reports every mistake that
+// it finds. The key "format", if present, must not be above newestFormat.
+func Decode[T any](name string, data []byte, newestFormat int, out *T) (Place, error) {
+	root := Place{file: name, lines: map[string]int{}, line: 1}
+	doc, err := parse(root, data)
+	if err != nil {
+		return root, err
+	}
+	// A newer file has keys that we do not know. Its format is the one thing worth saying.
+	var versioned struct{ Format *int }
+	if doc.Decode(&versioned) == nil && versioned.Format != nil && (*versioned.Format < 1 || *versioned.Format > newestFormat) {
+		return root, fault.Input.Errorf("%s has format %d, but this imgctl reads format %d; install a newer imgctl, or correct the number",
+			name, *versioned.Format, newestFormat)
+	}
+	s := shaper{budget: maxValues}
+	shaped := s.shape(doc, reflect.TypeFor[T](), root)
+	if len(s.errs) > 0 {
+		return root, errors.Join(s.errs...)
+	}
+	if err := shaped.Decode(out); err != nil {
+		return root, root.Errorf("%w", err)
+	}
+	return root, nil
+}
+
+// Encode writes a struct as YAML in the style of the files that users write.
+func Encode[T any](value T) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(value), encoder.Close())
+	return out.Bytes(), err
+}
+
+func parse(root Place, data []byte) (*yaml.Node, error) {
+	if len(data) > maxBytes {
+		return nil, root.Errorf("the file is larger than %d MiB; is it the right one?", maxBytes>>20)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil {
+		return nil, root.Errorf("%w; save the file as UTF-8", err)
+	}
+	var found *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var doc yaml.Node
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF) && found == nil:
+			return &yaml.Node{Kind: yaml.MappingNode}, nil
+		case errors.Is(err, io.EOF):
+			return found, nil
+		case err != nil:
+			return nil, syntaxError(root, string(text), err)
+		case isNull(doc.Content[0]):
+		case found != nil:
+			root.line = doc.Line
+			return nil, root.Errorf("a second document starts here; remove the ---, or move the rest to a file of its own")
+		default:
+			found = doc.Content[0]
+		}
+	}
+}
+
+var (
+	parserMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	tabIndent     = regexp.MustCompile(`^[ -]*\t\s*\S`)
+)
+
+func syntaxError(root Place, text string, err error) error {
+	match := parserMessage.FindStringSubmatch(err.Error())
+	if match == nil {
+		return root.Errorf("%w", err)
+	}
+	if line, err := strconv.Atoi(match[1]); err == nil {
+		root.line = line
+	}
+	// The parser may name the line on which the surrounding block began, so look for a tab from there on.
+	if strings.Contains(match[2], "tab character") || strings.Contains(match[2], "cannot start any token") {
+		for i, line := range strings.Split(text, "\n") {
+			if i+1 >= root.line && tabIndent.MatchString(line) {
+				root.line = i + 1
+				return root.Errorf("this line is indented with a tab, which YAML forbids; use spaces")
+			}
+		}
+	}
+	return root.Errorf("not valid YAML: %s; check the indentation, and quote values that contain : { [ or #", match[2])
+}
