@@ -1,0 +1,149 @@
+// Package conda takes single packages from conda-forge. micromamba finds and downloads them; their dependencies and
+// scripts are left alone.
+package conda
+
+import (
+	"archive/zip"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/cache"
+	"github.com/imgctl/imgctl/internal/command"
+	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/lock"
+	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/spool"
+	"github.com/imgctl/imgctl/internal/tree"
+	"github.com/imgctl/imgctl/internal/unpack"
+)
+
+const client = "micromamba"
+
+var requestForm = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]*(=[0-9A-Za-z][0-9A-Za-z._]*)?$`)
+
+type record struct {
+	Name, Version, Build, License string
+	BuildNumber                   int `json:"build_number"`
+	SHA256                        digest.SHA256
+}
+
+// Resolve pins the newest build that matches NAME or NAME=VERSION. A version also matches those that it is the start of.
+func Resolve(ctx context.Context, env source.Env, request string, a arch.Arch) (lock.Conda, error) {
+	if !requestForm.MatchString(request) {
+		return lock.Conda{}, fault.Input.Errorf("%q is not a conda package; write NAME or NAME=VERSION", request)
+	}
+	var answer struct{ Result struct{ Pkgs []record } }
+	err := run(ctx, env, a, request, func(string) []string { return []string{"search", "--json", request} },
+		func(out, _ string) error { return json.Unmarshal([]byte(out), &answer) })
+	if err != nil {
+		return lock.Conda{}, err
+	}
+	if len(answer.Result.Pkgs) == 0 {
+		return lock.Conda{}, fault.Input.Errorf("conda-forge has no %s for %s; `micromamba search` lists what it has", request, a.Conda())
+	}
+	// The list comes newest first, which settles the order of versions that are not of semver's form.
+	best := slices.MaxFunc(answer.Result.Pkgs, func(a, b record) int {
+		if a.Version == b.Version {
+			return cmp.Compare(a.BuildNumber, b.BuildNumber)
+		}
+		return semver.Compare("v"+a.Version, "v"+b.Version)
+	})
+	return lock.Conda{Name: best.Name, Version: best.Version, Build: best.Build, License: best.License, SHA256: best.SHA256}, nil
+}
+
+// Tree returns the package's files, from its prefix: bin/, lib/ and so on.
+func Tree(ctx context.Context, env source.Env, pin lock.Conda, a arch.Arch) (*tree.Tree, error) {
+	return spool.Tree(ctx, env.Cache, digest.OfStrings("conda", pin.SHA256.String()), func(w *spool.Writer) (*tree.Tree, error) {
+		blob, err := fetch(ctx, env, pin, a)
+		if err != nil {
+			return nil, err
+		}
+		t, err := payload(ctx, w, blob)
+		if err != nil {
+			return nil, fmt.Errorf("conda package %s: %w", pin.Name, err)
+		}
+		t.Remove("info")
+		return t, nil
+	})
+}
+
+func fetch(ctx context.Context, env source.Env, pin lock.Conda, a arch.Arch) (cache.Blob, error) {
+	blob, cached := env.Cache.Blob(pin.SHA256)
+	if cached {
+		return blob, nil
+	}
+	stem := pin.Name + "-" + pin.Version + "-" + pin.Build
+	err := run(ctx, env, a, stem, func(root string) []string {
+		env.Log.Stepf("downloading %s from conda-forge", stem)
+		return []string{"create", "--yes", "--quiet", "--download-only", "--no-deps", "--prefix", filepath.Join(root, "env"),
+			"--", pin.Name + "==" + pin.Version + "=" + pin.Build}
+	}, func(_, root string) error {
+		return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && (entry.Name() == stem+".conda" || entry.Name() == stem+".tar.bz2") {
+				blob, err = env.Cache.PutFile(path, pin.SHA256)
+				cached = err == nil
+			}
+			return err
+		})
+	})
+	if err == nil && !cached {
+		err = fault.Download.Errorf("micromamba did not download %s; run `imgctl lock --update`", stem)
+	}
+	return blob, err
+}
+
+// run runs micromamba with a root of its own, and calls use before that is removed.
+func run(ctx context.Context, env source.Env, a arch.Arch, what string, args func(root string) []string, use func(out, root string) error) error {
+	if _, err := exec.LookPath(client); err != nil {
+		return fault.Host.Errorf("conda-forge's %s needs micromamba, which is not on PATH; install it, or choose another origin with `from:`", what)
+	}
+	if err := env.Online("conda-forge's " + what); err != nil {
+		return err
+	}
+	root, release, err := env.Cache.Scratch()
+	if err != nil {
+		return err
+	}
+	defer release()
+	cmd := command.New(ctx, client, slices.Insert(args(root), 1, "--override-channels", "--channel", "conda-forge", "--platform", a.Conda())...)
+	cmd.Env = append(os.Environ(), "MAMBA_ROOT_PREFIX="+root, "CONDA_PKGS_DIRS="+filepath.Join(root, "pkgs"), "XDG_CACHE_HOME="+root)
+	out, err := command.Output(cmd)
+	if err == nil {
+		err = use(out, root)
+	}
+	if err != nil {
+		return fault.Download.Errorf("cannot get %s from conda-forge: %w", what, err)
+	}
+	return nil
+}
+
+// payload unpacks either format: a tar file, or a zip file that stores one uncompressed.
+func payload(ctx context.Context, w *spool.Writer, blob cache.Blob) (*tree.Tree, error) {
+	f, err := os.Open(blob.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if outer, err := zip.NewReader(f, blob.Size); err == nil {
+		for _, member := range outer.File {
+			if offset, err := member.DataOffset(); err == nil && strings.HasPrefix(member.Name, "pkg-") {
+				return unpack.Stream(ctx, w, member.Name, io.NewSectionReader(f, offset, int64(member.CompressedSize64)))
+			}
+		}
+	}
+	return unpack.File(ctx, w, blob.Path)
+}

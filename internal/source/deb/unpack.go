@@ -1,0 +1,124 @@
+package deb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"pault.ag/go/debian/deb"
+
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/lock"
+	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/spool"
+	"github.com/imgctl/imgctl/internal/tree"
+	"github.com/imgctl/imgctl/internal/unpack"
+)
+
+// maxUnpackers bounds the memory that xz dictionaries take.
+const maxUnpackers = 8
+
+func treeKey(p lock.Package) digest.SHA256 { return digest.OfStrings("deb", p.SHA256.String()) }
+
+// Trees returns each package's files, in the order of packages.
+func Trees(ctx context.Context, env source.Env, a arch.Arch, packages []lock.Package) ([]*tree.Tree, error) {
+	missing := slices.DeleteFunc(slices.Clone(packages), func(p lock.Package) bool { return spool.Has(env.Cache, treeKey(p)) })
+	if len(missing) > 0 && Available() && !env.Offline {
+		if err := prefetch(ctx, env, a, missing); err != nil && ctx.Err() == nil {
+			env.Log.Warnf("apt could not download the pinned packages, so they are fetched by their paths: %v", err)
+		}
+	}
+	if len(missing) > 0 {
+		env.Log.Stepf("unpacking %d Debian packages", len(missing))
+	}
+	trees := make([]*tree.Tree, len(packages))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), maxUnpackers))
+	for i, p := range packages {
+		group.Go(func() (err error) {
+			trees[i], err = spool.Tree(ctx, env.Cache, treeKey(p), func(w *spool.Writer) (*tree.Tree, error) {
+				return unpackPackage(ctx, env, w, p)
+			})
+			return err
+		})
+	}
+	return trees, group.Wait()
+}
+
+// Tree returns the files of all packages together, as on a system that has them installed.
+func Tree(ctx context.Context, env source.Env, a arch.Arch, packages []lock.Package) (*tree.Tree, error) {
+	trees, err := Trees(ctx, env, a, packages)
+	if err != nil {
+		return nil, err
+	}
+	root := tree.New()
+	for i, t := range trees {
+		if err := Install(root, t); err != nil {
+			return nil, fmt.Errorf("Debian package %s: %w", packages[i].Name, err)
+		}
+	}
+	return root, nil
+}
+
+// Install puts a package's files into root. Those that it still has in /bin, /sbin or /lib go below /usr.
+func Install(root, files *tree.Tree) error {
+	for _, dir := range []string{"bin", "sbin", "lib", "lib64"} {
+		if err := root.Put(dir, tree.NewSymlink("usr/"+dir)); err != nil {
+			return err
+		}
+	}
+	for name, node := range files.All() {
+		dir, base := path.Split(name)
+		dir, _ = root.Resolve(dir)
+		name = path.Join(dir, base)
+		if there := root.Get(name); node.IsDir() && there != nil && there.Kind == tree.Symlink {
+			continue
+		}
+		if err := root.Put(name, node); err != nil {
+			return err
+		}
+	}
+	root.Notes = append(root.Notes, files.Notes...)
+	return nil
+}
+
+func unpackPackage(ctx context.Context, env source.Env, w *spool.Writer, p lock.Package) (*tree.Tree, error) {
+	blob, err := fetch(ctx, env, p)
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.Open(blob.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	t, err := readData(ctx, w, f)
+	if err != nil {
+		return nil, fault.Input.Errorf("Debian package %s: %w", p.Name, err)
+	}
+	return t, nil
+}
+
+func readData(ctx context.Context, w *spool.Writer, r io.ReaderAt) (*tree.Tree, error) {
+	members, err := deb.LoadAr(r)
+	for err == nil {
+		var member *deb.ArEntry
+		switch member, err = members.Next(); {
+		case err != nil:
+		case member.Size < 0:
+			err = errors.New("a member has a negative size")
+		case strings.HasPrefix(member.Name, "data.tar"):
+			return unpack.Stream(ctx, w, member.Name, member.Data)
+		}
+	}
+	return nil, fmt.Errorf("it is damaged, with no data.tar to be found (%w); pin another version", err)
+}

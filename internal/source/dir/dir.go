@@ -1,0 +1,154 @@
+// Package dir reads a directory as a tree that does not depend on who checked it out, or with which umask.
+package dir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/pkg/xattr"
+
+	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/tree"
+)
+
+const capabilities = "security.capability"
+
+// Tree reads the directory root. Modes become 0755 or 0644. Hard links and file capabilities are kept, and the tree's
+// notes name what is not. Contents are read when they are needed.
+func Tree(root string) (*tree.Tree, error) {
+	root, err := filepath.EvalSymlinks(root)
+	if err == nil {
+		_, err = os.ReadDir(root)
+	}
+	if err != nil {
+		return nil, fault.Input.Errorf("%w; name a directory that exists", err)
+	}
+	r := reader{tree: tree.New(), inodes: map[inode]*tree.Node{}}
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == root {
+			return err
+		}
+		name, err := filepath.Rel(root, path)
+		if err != nil {
+			return err
+		}
+		return r.add(name, path, entry)
+	})
+	if err != nil {
+		return nil, fault.Input.Errorf("%w; make it readable, or move it out of %s", err, root)
+	}
+	return r.tree, nil
+}
+
+type inode struct{ device, number uint64 }
+
+type reader struct {
+	tree   *tree.Tree
+	inodes map[inode]*tree.Node
+}
+
+func (r *reader) add(name, path string, entry fs.DirEntry) error {
+	switch {
+	case entry.IsDir():
+		node := tree.NewDir()
+		return errors.Join(r.readXattrs(name, path, node), r.tree.Put(name, node))
+	case entry.Type() == fs.ModeSymlink:
+		target, err := os.Readlink(path)
+		if err != nil {
+			return err
+		}
+		return r.tree.Put(name, tree.NewSymlink(target))
+	case !entry.Type().IsRegular():
+		r.tree.Notef(name, "is a device, a pipe or a socket, and is left out")
+		return nil
+	}
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	node := tree.NewFile(0o644, &file{path: path, size: info.Size(), modified: info.ModTime().UnixNano()})
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Nlink > 1 {
+		id := inode{widen(stat.Dev), stat.Ino}
+		if first := r.inodes[id]; first != nil {
+			return r.tree.Put(name, first)
+		}
+		r.inodes[id] = node
+	}
+	if info.Mode()&0o100 != 0 {
+		node.Perm = 0o755
+	}
+	if info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
+		r.tree.Notef(name, "loses its setuid or setgid bit, as files from a directory do; to keep it, use a tar archive or `mode:`")
+	}
+	return errors.Join(r.readXattrs(name, path, node), r.tree.Put(name, node))
+}
+
+// widen takes a device number, whose type differs between systems.
+func widen[T int32 | uint64](n T) uint64 { return uint64(n) }
+
+func (r *reader) readXattrs(name, path string, node *tree.Node) error {
+	names, err := xattr.LList(path)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	for _, attr := range names {
+		if strings.HasPrefix(attr, "user.") || strings.HasPrefix(attr, "trusted.") {
+			r.tree.Notef(name, "its attribute %q is left out, as desktops and file systems add such by themselves; to keep it, use a tar archive", attr)
+		}
+		if attr == capabilities {
+			value, err := xattr.LGet(path, attr)
+			if err != nil {
+				return err
+			}
+			r.tree.SetXattr(name, node, tree.Xattr{Name: attr, Value: string(value)})
+		}
+	}
+	return err
+}
+
+// file is a Content that refuses to be read once the file has changed, so that its size and digest stay true.
+type file struct {
+	path           string
+	size, modified int64
+
+	mu  sync.Mutex
+	sum *digest.SHA256
+}
+
+func (f *file) Size() int64 { return f.size }
+
+func (f *file) Open() (tree.Reader, error) {
+	r, err := os.Open(f.path)
+	if err != nil {
+		return nil, fault.Input.Errorf("%w; make it readable", err)
+	}
+	if info, err := r.Stat(); err != nil || info.Size() != f.size || info.ModTime().UnixNano() != f.modified {
+		return nil, errors.Join(fault.Input.Errorf("%s changed during the build; run it again", f.path), r.Close())
+	}
+	return r, nil
+}
+
+func (f *file) Digest() (digest.SHA256, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.sum == nil {
+		r, err := f.Open()
+		if err != nil {
+			return digest.SHA256{}, err
+		}
+		defer r.Close()
+		sum, _, err := digest.Read(r)
+		if err != nil {
+			return digest.SHA256{}, fmt.Errorf("reading %s: %w", f.path, err)
+		}
+		f.sum = &sum
+	}
+	return *f.sum, nil
+}

@@ -1,0 +1,24 @@
+// Package source holds what all kinds of input share. Each kind is a package below it, with one function that resolves
+// a request to a pin for the lock, and one that turns a pin into a tree.
+package source
+
+import (
+	"github.com/imgctl/imgctl/internal/cache"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/progress"
+)
+
+// Env is where inputs are kept, who is told about them, and whether they may be fetched.
+type Env struct {
+	Cache   *cache.Cache
+	Log     *progress.Log
+	Offline bool
+}
+
+// Online returns an error if what is named would have to be fetched but must not be.
+func (e Env) Online(what string) error {
+	if e.Offline {
+		return fault.Download.Errorf("%s is not in the cache, and --offline forbids fetching it; run once without --offline", what)
+	}
+	return nil
+}
