@@ -1,0 +1,50 @@
+package ignition
+
+import (
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// document is the part of Butane's format that we write. Butane's own types would print every unset field.
+type document struct {
+	Variant string `yaml:"variant"`
+	Version string `yaml:"version"`
+	Storage struct {
+		Files []file `yaml:"files,omitempty"`
+		Links []link `yaml:"links,omitempty"`
+	} `yaml:"storage,omitempty"`
+}
+
+// newDocument's version gives Ignition's spec 3.4, the newest that all of Flatcar's channels read.
+func newDocument() *document { return &document{Variant: "flatcar", Version: "1.1.0"} }
+
+type file struct {
+	Path      string   `yaml:"path"`
+	Mode      mode     `yaml:"mode"`
+	Overwrite bool     `yaml:"overwrite,omitempty"`
+	Contents  resource `yaml:"contents"`
+}
+
+type resource struct {
+	Inline       string       `yaml:"inline,omitempty"`
+	Source       string       `yaml:"source,omitempty"`
+	Verification verification `yaml:"verification,omitempty"`
+}
+
+type verification struct {
+	Hash string `yaml:"hash,omitempty"`
+}
+
+type link struct {
+	Path      string `yaml:"path"`
+	Target    string `yaml:"target"`
+	Overwrite bool   `yaml:"overwrite,omitempty"`
+}
+
+type mode int
+
+// MarshalYAML writes the mode in octal.
+func (m mode) MarshalYAML() (any, error) {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!int", Value: fmt.Sprintf("0%o", int(m))}, nil
+}

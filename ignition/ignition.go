@@ -1,0 +1,78 @@
+// Package ignition describes a node in Butane, and has Butane's and Ignition's own libraries translate and validate it.
+package ignition
+
+import (
+	"errors"
+	"fmt"
+	"path"
+
+	butane "github.com/coreos/butane/config"
+	"github.com/coreos/butane/config/common"
+	"github.com/coreos/ignition/v2/config/v3_4"
+
+	"github.com/imgctl/imgctl/internal/hostpath"
+	"github.com/imgctl/imgctl/internal/kubelet"
+	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/yamlfile"
+)
+
+// Config is one config in both forms.
+type Config struct{ Butane, Ignition []byte }
+
+// Node is all that a config is made from.
+type Node struct {
+	Name string
+	// URL is where the paths of the layers start.
+	URL         string
+	Layers      []release.Layer
+	KubeletMode release.KubeletMode
+}
+
+// Render returns a node's config.
+func Render(node Node) (Config, error) {
+	doc := newDocument()
+	for _, layer := range node.Layers {
+		doc.addLayer(node.URL, layer)
+	}
+	// On a node of a cluster, a config of ours would race the network add-on's. A runtime takes the first file,
+	// so this one is named to come last.
+	if node.KubeletMode == release.Standalone {
+		doc.Storage.Files = append(doc.Storage.Files,
+			file{Path: hostpath.CNIConfig + "/99-imgctl-bridge.conflist", Mode: 0o644, Contents: resource{Inline: kubelet.BridgeConfig}})
+	}
+	return doc.render(fmt.Sprintf("# The node %s, as `imgctl build` made it. Change imgctl.yaml, not this file.\n", node.Name))
+}
+
+// Snippet returns Butane that adds one layer to a config that a user already has.
+func Snippet(url string, layer release.Layer) ([]byte, error) {
+	doc := newDocument()
+	doc.addLayer(url, layer)
+	config, err := doc.render(fmt.Sprintf("# Adds %s %s to a Flatcar node. Paste the two entries into your config's lists.\n"+
+		"# The layer starts its own units, so there is nothing to enable.\n", layer.ID, layer.Version))
+	return config.Butane, err
+}
+
+func (d *document) addLayer(url string, layer release.Layer) {
+	image := hostpath.ExtensionImage(layer.ID, path.Base(layer.Image.Path))
+	d.Storage.Files = append(d.Storage.Files, file{Path: image, Mode: 0o644, Overwrite: true, Contents: resource{
+		Source: url + "/" + layer.Image.Path, Verification: verification{Hash: "sha256-" + layer.Image.SHA256.String()},
+	}})
+	d.Storage.Links = append(d.Storage.Links, link{Path: hostpath.ExtensionLink(layer.ID), Target: image, Overwrite: true})
+}
+
+// render treats a warning as an error, since all of the document is ours.
+func (d *document) render(comment string) (Config, error) {
+	body, err := yamlfile.Encode(d)
+	if err != nil {
+		return Config{}, err
+	}
+	source := append([]byte(comment), body...)
+	translated, report, err := butane.TranslateBytes(source, common.TranslateBytesOptions{})
+	if err == nil && len(report.Entries) == 0 {
+		_, report, err = v3_4.Parse(translated)
+	}
+	if err != nil || len(report.Entries) > 0 {
+		return Config{}, errors.Join(fmt.Errorf("the generated config is not valid: %s", report), err)
+	}
+	return Config{Butane: source, Ignition: append(translated, '\n')}, nil
+}

@@ -1,0 +1,80 @@
+# kubelet, kubeadm, kubectl and the CNI plugins.
+format: 1
+version: "1.34"
+from: release
+
+origins:
+  # The official downloads.
+  release:
+    - url: https://dl.k8s.io/v{version}/bin/linux/{goarch}/kubelet
+      checksum_url: https://dl.k8s.io/v{version}/bin/linux/{goarch}/kubelet.sha256
+      version_url: https://dl.k8s.io/release/stable-{version}.txt
+      to: /usr/bin/kubelet
+    - url: https://dl.k8s.io/v{version}/bin/linux/{goarch}/kubeadm
+      checksum_url: https://dl.k8s.io/v{version}/bin/linux/{goarch}/kubeadm.sha256
+      to: /usr/bin/kubeadm
+    - url: https://dl.k8s.io/v{version}/bin/linux/{goarch}/kubectl
+      checksum_url: https://dl.k8s.io/v{version}/bin/linux/{goarch}/kubectl.sha256
+      to: /usr/bin/kubectl
+    - archive: https://github.com/containernetworking/plugins/releases/download/v1.10.0/cni-plugins-linux-{goarch}-v1.10.0.tgz
+      checksum_url: https://github.com/containernetworking/plugins/releases/download/v1.10.0/cni-plugins-linux-{goarch}-v1.10.0.tgz.sha256
+      to: /usr/libexec/cni
+
+  # conda-forge's own CNI plugins are too old.
+  conda-forge:
+    - conda: kubernetes-node={version}
+      only: [bin/kubelet, bin/kubeadm]
+    - conda: kubernetes-client={version}
+      only: [bin/kubectl]
+    - &cni-from-source
+      go: github.com/containernetworking/plugins@v1.10.0
+      packages:
+        - plugins/ipam/dhcp
+        - plugins/ipam/host-local
+        - plugins/ipam/static
+        - plugins/main/bridge
+        - plugins/main/dummy
+        - plugins/main/host-device
+        - plugins/main/ipvlan
+        - plugins/main/loopback
+        - plugins/main/macvlan
+        - plugins/main/ptp
+        - plugins/main/tap
+        - plugins/main/vlan
+        - plugins/meta/bandwidth
+        - plugins/meta/firewall
+        - plugins/meta/portmap
+        - plugins/meta/sbr
+        - plugins/meta/tuning
+        - plugins/meta/vrf
+      set:
+        github.com/containernetworking/plugins/pkg/utils/buildversion.BuildVersion: v1.10.0
+      to: /usr/libexec/cni
+
+  source:
+    - go: k8s.io/kubernetes@v{version}
+      siblings: v0.{minor}.{patch}
+      packages: [cmd/kubelet, cmd/kubeadm, cmd/kubectl]
+      tags: [selinux, notest, grpcnotrace]
+      set:
+        k8s.io/component-base/version.gitVersion: v{version}
+        k8s.io/component-base/version.gitMajor: "{major}"
+        k8s.io/component-base/version.gitMinor: "{minor}"
+        k8s.io/component-base/version.gitCommit: ""
+        k8s.io/client-go/pkg/version.gitVersion: v{version}
+        k8s.io/client-go/pkg/version.gitMajor: "{major}"
+        k8s.io/client-go/pkg/version.gitMinor: "{minor}"
+        k8s.io/client-go/pkg/version.gitCommit: ""
+    - *cni-from-source
+
+sources:
+  - dir: files
+
+start: [kubelet.service]
+writable:
+  /usr/libexec/kubernetes/kubelet-plugins/volume/exec: /var/kubernetes/kubelet-plugins/volume/exec
+modules: [overlay, br_netfilter]
+sysctl:
+  net.ipv4.ip_forward: "1"
+  net.bridge.bridge-nf-call-iptables: "1"
+  net.bridge.bridge-nf-call-ip6tables: "1"

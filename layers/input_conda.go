@@ -1,0 +1,39 @@
+package layers
+
+import (
+	"context"
+
+	"github.com/package-url/packageurl-go"
+
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/component"
+	"github.com/imgctl/imgctl/internal/lock"
+	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/source/conda"
+	"github.com/imgctl/imgctl/internal/tree"
+)
+
+type condaInput struct {
+	name string
+	arch arch.Arch
+}
+
+func (in condaInput) request() string     { return "conda " + in.name }
+func (condaInput) local() bool            { return false }
+func (condaInput) fits(pin lock.Pin) bool { return pin.Conda != nil }
+
+func (in condaInput) resolve(ctx context.Context, env source.Env) (lock.Pin, error) {
+	found, err := conda.Resolve(ctx, env, in.name, in.arch)
+	return lock.Pin{Conda: &found}, err
+}
+
+func (in condaInput) files(ctx context.Context, env source.Env, pin lock.Pin) (*tree.Tree, error) {
+	p := *pin.Conda
+	t, err := conda.Tree(ctx, env, p, in.arch)
+	if err != nil {
+		return nil, err
+	}
+	c := component.New(packageurl.TypeConda, p.Name, p.Version, "build", p.Build, "channel", "conda-forge", "subdir", in.arch.Conda())
+	c.License, c.SHA256 = p.License, p.SHA256
+	return from(t, c), nil
+}

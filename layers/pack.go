@@ -1,0 +1,137 @@
+package layers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+
+	"github.com/imgctl/imgctl/internal/cache"
+	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/squashfs"
+	"github.com/imgctl/imgctl/internal/tree"
+)
+
+const imageKind = "layers"
+
+// Pack writes a tree's image into the empty file out, and flushes it to the disk. time is that of all its files.
+func Pack(ctx context.Context, out *os.File, t *tree.Tree, time uint32) (digest.SHA256, int64, error) {
+	size, err := squashfs.Write(ctx, out, t, squashfs.Options{Time: time})
+	if err != nil {
+		return digest.SHA256{}, 0, err
+	}
+	// The superblock comes first and is known last, so hashing needs a second pass. It runs while the disk is busy.
+	flushed := make(chan error, 1)
+	go func() { flushed <- out.Sync() }()
+	sum, _, err := digest.Read(io.NewSectionReader(out, 0, size))
+	return sum, size, errors.Join(err, <-flushed)
+}
+
+// Image is a packed layer in the cache.
+type Image struct {
+	SHA256 digest.SHA256
+	Size   int64
+
+	// pack returns the image's file, and evict removes it from the cache.
+	pack  func() (string, error)
+	evict func() error
+}
+
+// Cached returns the image of a tree, and packs it only if the cache has none. name is for messages.
+func Cached(ctx context.Context, env source.Env, name string, t *tree.Tree, time uint32) (*Image, error) {
+	contents, err := t.Digest()
+	if err != nil {
+		return nil, err
+	}
+	key := digest.OfStrings(contents.String(), fmt.Sprint(time), squashfs.Revision, compressorVersion())
+	image := &Image{evict: func() error { return env.Cache.Evict(imageKind, key) }}
+	image.pack = func() (string, error) {
+		dir, err := env.Cache.Dir(ctx, imageKind, key, func(dir string) error {
+			env.Log.Stepf("packing %s", name)
+			return packInto(ctx, dir, t, time)
+		})
+		if err != nil {
+			return "", err
+		}
+		description, err := os.ReadFile(filepath.Join(dir, "image.json"))
+		if err == nil {
+			err = json.Unmarshal(description, image)
+		}
+		if err != nil {
+			return "", errors.Join(errDamaged, err)
+		}
+		return filepath.Join(dir, "image.raw"), nil
+	}
+	return image, image.repairing(func(string) error { return nil })
+}
+
+var errDamaged = errors.New("the cache holds a damaged image; check its disk")
+
+// CopyTo writes the image to a new file, and checks it on the way.
+func (i *Image) CopyTo(path string) error {
+	return i.repairing(func(file string) error {
+		in, err := os.Open(file)
+		if err != nil {
+			return errors.Join(errDamaged, err)
+		}
+		defer in.Close()
+		out, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		sum, _, err := digest.Copy(out, in)
+		if err := errors.Join(err, out.Sync(), out.Close()); err != nil || sum == i.SHA256 {
+			return err
+		}
+		return errors.Join(errDamaged, cache.MismatchError{Got: sum, Want: i.SHA256})
+	})
+}
+
+// repairing calls use with the image's file, and once more with a new one if that was damaged.
+func (i *Image) repairing(use func(file string) error) error {
+	try := func() error {
+		file, err := i.pack()
+		if err != nil {
+			return err
+		}
+		return use(file)
+	}
+	if err := try(); !errors.Is(err, errDamaged) {
+		return err
+	}
+	if err := i.evict(); err != nil {
+		return err
+	}
+	return try()
+}
+
+func packInto(ctx context.Context, dir string, t *tree.Tree, time uint32) error {
+	f, err := os.Create(filepath.Join(dir, "image.raw"))
+	if err != nil {
+		return err
+	}
+	var image Image
+	image.SHA256, image.Size, err = Pack(ctx, f, t, time)
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	description, err := json.Marshal(image)
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, "image.json"), description, 0o644))
+}
+
+// compressorVersion is part of the key because a cached image must be what a cold build would give.
+func compressorVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range info.Deps {
+			if module.Path == "github.com/klauspost/compress" {
+				return module.Version
+			}
+		}
+	}
+	return ""
+}

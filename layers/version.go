@@ -1,0 +1,80 @@
+package layers
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"pault.ag/go/debian/version"
+
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/lock"
+)
+
+var (
+	// versionForm has the characters that systemd-sysupdate accepts in a version, less the comma.
+	versionForm = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z._+-]{0,63}$`)
+	leadingV    = regexp.MustCompile(`^[vV]([0-9])`)
+	partialForm = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
+	upstreamEnd = regexp.MustCompile(`[^0-9A-Za-z._-].*`)
+)
+
+// Version is a layer's version, without a leading v.
+type Version string
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (v *Version) UnmarshalText(text []byte) error {
+	plain := leadingV.ReplaceAll(text, []byte("$1"))
+	if !versionForm.Match(plain) {
+		return fmt.Errorf(`%.80q is not a version; use letters, digits and . _ + -, as in "1.2.3"`, text)
+	}
+	*v = Version(plain)
+	return nil
+}
+
+// partial reports whether v can stand for its newest patch release.
+func (v Version) partial() bool { return partialForm.MatchString(string(v)) }
+
+// covers reports whether other is v or one of its patch releases.
+func (v Version) covers(other Version) bool {
+	return v == other || v.partial() && strings.HasPrefix(string(other), string(v)+".")
+}
+
+// older compares versions of layers and of packages alike.
+func older(a, b string) bool {
+	x, errX := version.Parse(strings.TrimPrefix(a, "v"))
+	y, errY := version.Parse(strings.TrimPrefix(b, "v"))
+	return errX == nil && errY == nil && version.Compare(x, y) < 0
+}
+
+// upstreamVersion makes a layer's version of a package's: 1:2.4.1+dfsg-3 gives 2.4.1.
+func upstreamVersion(packaged string) Version {
+	if parsed, err := version.Parse(packaged); err == nil {
+		packaged = parsed.Version
+	}
+	return Version(upstreamEnd.ReplaceAllString(strings.TrimPrefix(packaged, "v"), ""))
+}
+
+// fullVersion has the revision too, from the second on. systemd sorts 1.2.3-r2 between 1.2.3 and 1.2.4.
+func fullVersion(locked lock.Layer) string {
+	if locked.Revision > 1 {
+		return fmt.Sprintf("%s-r%d", locked.Version, locked.Revision)
+	}
+	return locked.Version
+}
+
+// Stem is the name of a layer's files without their suffix, as sysext-bakery forms it: kubernetes-v1.34.3-x86-64.
+func Stem(id string, locked lock.Layer, a arch.Arch) string {
+	return fmt.Sprintf("%s-v%s-%s", id, fullVersion(locked), a.Systemd())
+}
+
+var placeholder = regexp.MustCompile(`\{[A-Za-z_]+\}`)
+
+// placeholders returns what each {name} in a source stands for.
+func placeholders(v Version, a arch.Arch) map[string]string {
+	parts := append(strings.SplitN(string(v), ".", 3), "0", "0")
+	return map[string]string{
+		"{version}": string(v), "{major}": parts[0], "{minor}": parts[1], "{patch}": parts[2],
+		"{goarch}": string(a), "{uname_arch}": a.Uname(), "{systemd_arch}": a.Systemd(),
+	}
+}
