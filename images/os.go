@@ -1,0 +1,43 @@
+// Package images provides the systems that layers are merged into: Flatcar, and the reference OS.
+package images
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/suggest"
+)
+
+// OS names a base system, in its shortest form: "reference", "flatcar" for the stable channel, or "flatcar:" with
+// another channel or a version.
+type OS string
+
+const (
+	// DefaultOS is Flatcar's stable channel.
+	DefaultOS OS = "flatcar"
+	// Reference is a Flatcar-shaped test system made of Debian packages.
+	Reference OS = "reference"
+)
+
+// channels are in the order of the middle number of their versions.
+var channels = []string{"alpha", "beta", "stable", "lts"}
+
+var flatcarVersion = regexp.MustCompile(`^flatcar:[0-9]+\.([0-3])\.[0-9]+$`)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (o *OS) UnmarshalText(text []byte) error {
+	name := strings.ToLower(string(text))
+	known := []string{string(DefaultOS), string(Reference)}
+	for _, channel := range channels {
+		known = append(known, "flatcar:"+channel)
+	}
+	if !slices.Contains(known, name) && !flatcarVersion.MatchString(name) {
+		return fmt.Errorf("unknown OS %q (a version is written as in flatcar:4593.2.5); %s", text, suggest.Hint(name, known))
+	}
+	*o = OS(strings.TrimSuffix(name, ":stable"))
+	return nil
+}
+
+func (o OS) String() string { return string(o) }

@@ -1,0 +1,151 @@
+package testnet
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/netip"
+	"os"
+
+	"github.com/safchain/ethtool"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	bridgeName = "br0"
+	// done is the answer to a request that succeeded. Any other is an error's text.
+	done = "ok"
+	none = -1
+)
+
+// hold is the holder's whole life.
+func hold(socket *os.File) error {
+	control, err := unixConn(socket)
+	if err != nil {
+		return err
+	}
+	for requests := json.NewDecoder(control); ; {
+		var r request
+		if err := requests.Decode(&r); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		answer, rights := done, []byte(nil)
+		fd, err := r.carryOut()
+		if err != nil {
+			answer = err.Error()
+		} else if fd != none {
+			rights = unix.UnixRights(fd)
+		}
+		if _, _, err := control.WriteMsgUnix([]byte(answer), rights, nil); err != nil {
+			return err
+		}
+		if fd != none {
+			_ = unix.Close(fd)
+		}
+	}
+}
+
+func (r request) carryOut() (fd int, err error) {
+	switch {
+	case r.Bridge:
+		return none, makeBridge()
+	case r.Address.IsValid():
+		return none, addAddress(netip.PrefixFrom(r.Address, r.Address.BitLen()))
+	case r.Port != 0:
+		return makePort(r.Port)
+	}
+	if fd, err = unix.Socket(unix.AF_INET, r.Socket|unix.SOCK_CLOEXEC, 0); err != nil || r.Socket != unix.SOCK_DGRAM {
+		return fd, err
+	}
+	// DHCP answers by broadcast, for which there is no route.
+	return fd, errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_BROADCAST, 1), unix.BindToDevice(fd, bridgeName))
+}
+
+var settings = map[string]string{
+	// The guests' ends of the veth pairs are in this namespace too, and must not speak for it.
+	"ipv4/conf/all/arp_ignore":       "1",
+	"ipv6/conf/default/disable_ipv6": "1",
+	// A new namespace inherits this from the host.
+	"ipv4/ip_forward": "0",
+	// A packet socket drops what does not fit its buffer, so TCP must not have more than that under way.
+	"ipv4/tcp_wmem": "4096 65536 131072",
+}
+
+func makeBridge() error {
+	for name, value := range settings {
+		if err := os.WriteFile("/proc/sys/net/"+name, []byte(value), 0); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	attrs := netlink.NewLinkAttrs()
+	// Without an address of its own, the bridge would change it with each new port.
+	attrs.Name, attrs.MTU, attrs.Flags, attrs.HardwareAddr = bridgeName, MTU, net.FlagUp, net.HardwareAddr{0x52, 0x54, 0, 0, 0, 1}
+	if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: attrs}); err != nil {
+		return fmt.Errorf("adding a bridge: %w", err)
+	}
+	_, err := linkUp("lo")
+	return errors.Join(err, addAddress(subnet))
+}
+
+func linkUp(name string) (netlink.Link, error) {
+	link, err := netlink.LinkByName(name)
+	if err != nil {
+		return nil, err
+	}
+	return link, netlink.LinkSetUp(link)
+}
+
+func addAddress(prefix netip.Prefix) error {
+	bridge, err := linkUp(bridgeName)
+	if err != nil {
+		return err
+	}
+	address, err := netlink.ParseAddr(prefix.String())
+	if err != nil {
+		return err
+	}
+	return netlink.AddrReplace(bridge, address)
+}
+
+func makePort(number int) (int, error) {
+	bridge, err := linkUp(bridgeName)
+	if err != nil {
+		return none, err
+	}
+	attrs := netlink.NewLinkAttrs()
+	attrs.Name, attrs.MTU, attrs.Flags, attrs.MasterIndex = fmt.Sprint("port", number), MTU, net.FlagUp, bridge.Attrs().Index
+	veth := netlink.NewVeth(attrs)
+	veth.PeerName = fmt.Sprint("guest", number)
+	if err := netlink.LinkAdd(veth); err != nil {
+		return none, fmt.Errorf("adding a veth pair: %w", err)
+	}
+	guest, err := linkUp(veth.PeerName)
+	if err := errors.Join(err, finishFrames(attrs.Name)); err != nil {
+		return none, err
+	}
+	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return none, err
+	}
+	all := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
+	return fd, errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, 8<<20),
+		unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: all, Ifindex: guest.Attrs().Index}))
+}
+
+// finishFrames turns off checksum offload, and with it segmentation offload, so that the guest gets frames as a wire
+// would carry them.
+func finishFrames(link string) error {
+	tool, err := ethtool.NewEthtool()
+	if err != nil {
+		return err
+	}
+	defer tool.Close()
+	return tool.Change(link, map[string]bool{"tx-checksum-ip-generic": false})
+}

@@ -1,0 +1,68 @@
+package vm
+
+import (
+	"bytes"
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/command"
+)
+
+const (
+	maxLine     = 16 << 10
+	quotedLines = 12
+)
+
+var (
+	escapes = regexp.MustCompile(`\x1b\[[0-9;=?!]*[A-Za-z]|[\x00-\x08\x0b-\x1f]`)
+	// fatal matches what a guest prints when its boot will not go on.
+	fatal = regexp.MustCompile(`Ignition failed|Kernel panic|[Ee]ntering emergency mode|You are in emergency mode|No bootable option`)
+)
+
+// lines is a writer that passes on each line as plain text.
+type lines struct {
+	each    func(string)
+	pending []byte
+}
+
+func (l *lines) Write(p []byte) (int, error) {
+	l.pending = append(l.pending, p...)
+	for {
+		line, rest, whole := bytes.Cut(l.pending, []byte("\n"))
+		if !whole && len(line) < maxLine {
+			return len(p), nil
+		}
+		l.each(escapes.ReplaceAllString(string(line), ""))
+		l.pending = rest
+	}
+}
+
+// BootError says that a guest's boot failed.
+type BootError struct {
+	// Console has the last lines, of which the final one told of the failure.
+	Console []string
+}
+
+func (e BootError) Error() string {
+	return "the guest failed to boot; its console said:\n" + command.Tail(strings.Join(e.Console, "\n"), quotedLines)
+}
+
+// console ends a guest as soon as it says that it has failed.
+type console struct {
+	cancel context.CancelCauseFunc
+	onLine func(string) error
+	recent []string
+}
+
+func (c *console) line(line string) {
+	c.recent = append(c.recent[max(0, len(c.recent)-quotedLines+1):], line)
+	if c.onLine != nil {
+		if err := c.onLine(line); err != nil {
+			c.cancel(err)
+		}
+	}
+	if fatal.MatchString(line) {
+		c.cancel(BootError{c.recent})
+	}
+}

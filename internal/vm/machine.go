@@ -1,0 +1,127 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/command"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/testnet"
+)
+
+// Guest describes a machine to start.
+type Guest struct {
+	// Ignition is given to the guest as user-data of the qemu platform.
+	Ignition []byte
+	// Port may be nil, for a guest without a network.
+	Port *testnet.Port
+	// Console gets the serial output as it comes.
+	Console io.Writer
+	// OnLine, if set, sees each line of it, and may end the guest with an error.
+	OnLine func(line string) error
+}
+
+// Machine is a running guest.
+type Machine struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	exited chan struct{}
+}
+
+// Start powers a guest on. It runs until ctx ends, Stop is called or its boot fails.
+func (h *Host) Start(ctx context.Context, guest Guest) (*Machine, error) {
+	scratch, release, err := h.env.Cache.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	m := &Machine{exited: make(chan struct{})}
+	m.ctx, m.cancel = context.WithCancelCause(ctx)
+	wait, err := h.launch(m, guest, scratch)
+	if err != nil {
+		m.cancel(err)
+		release()
+		return nil, err
+	}
+	go func() {
+		defer close(m.exited)
+		defer release()
+		m.cancel(wait())
+	}()
+	return m, nil
+}
+
+// launch starts QEMU, and returns a function that waits for it and says why it ended.
+func (h *Host) launch(m *Machine, guest Guest, scratch string) (wait func() error, err error) {
+	args := h.arguments(guest.Port)
+	if guest.Ignition != nil {
+		config := filepath.Join(scratch, "config.ign")
+		if err := os.WriteFile(config, guest.Ignition, 0o600); err != nil {
+			return nil, err
+		}
+		args = append(args, "-fw_cfg", "name=opt/com.coreos/config,file="+option(config))
+	}
+	cmd, err := h.box.Command(m.ctx, h.program(), args...)
+	if err != nil {
+		return nil, err
+	}
+	// QEMU unlinks its overlays at once, so even a kill leaves none behind.
+	cmd.Env = append(cmd.Env, "TMPDIR="+scratch)
+	if guest.Port != nil {
+		cmd.ExtraFiles = []*os.File{guest.Port.Socket}
+	}
+	var said strings.Builder
+	cmd.Stdout = io.MultiWriter(guest.Console, &lines{each: (&console{m.cancel, guest.OnLine, nil}).line})
+	cmd.Stderr = io.MultiWriter(&said, &lines{each: func(line string) {
+		// QEMU only pauses on this.
+		if strings.Contains(line, "KVM internal error") || strings.Contains(line, "KVM: entry failed") {
+			m.cancel(fault.Host.Errorf("%s\nset IMGCTL_ACCEL=tcg to emulate the processor", line))
+		}
+	}})
+	if err := cmd.Start(); err != nil {
+		return nil, fault.Host.Errorf("cannot start QEMU: %w", err)
+	}
+	return func() error {
+		if err := cmd.Wait(); err != nil {
+			return fmt.Errorf("QEMU ended: %w\n%s", err, command.Tail(said.String(), 10))
+		}
+		return errors.New("the guest powered itself off")
+	}, nil
+}
+
+// option escapes a value in one of QEMU's lists of options.
+func option(value string) string { return strings.ReplaceAll(value, ",", ",,") }
+
+func (h *Host) arguments(port *testnet.Port) []string {
+	b := boards[h.arch]
+	accelerator, cpu := "tcg,thread=multi,tb-size=1024", b.emulatedCPU
+	if h.Accelerator == kvm {
+		accelerator, cpu = kvm, "host"
+	}
+	args := []string{
+		"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio",
+		"-machine", b.machine, "-accel", accelerator, "-cpu", cpu, "-smp", "2", "-m", "3072",
+		"-drive", "if=pflash,format=raw,readonly=on,file=" + option(h.firmware[0]),
+		"-drive", "if=pflash,format=raw,snapshot=on,file=" + option(h.firmware[1]),
+		"-drive", "if=none,id=disk,snapshot=on,format=" + h.disk.Format + ",file=" + option(h.disk.Path),
+		"-device", "virtio-blk-pci,drive=disk,bootindex=1", "-device", "virtio-rng-pci",
+	}
+	if port != nil {
+		args = append(args, "-netdev", "dgram,id=net,local.type=fd,local.str=3",
+			"-device", fmt.Sprintf("virtio-net-pci,netdev=net,romfile=,mac=%s,host_mtu=%d", port.MAC, testnet.MTU))
+	}
+	return args
+}
+
+// Context ends when the guest does. Its cause says why, and quotes the console if the boot failed.
+func (m *Machine) Context() context.Context { return m.ctx }
+
+// Stop cuts the power, and waits until QEMU is gone.
+func (m *Machine) Stop() {
+	m.cancel(errors.New("the guest was stopped"))
+	<-m.exited
+}

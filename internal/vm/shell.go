@@ -1,0 +1,99 @@
+package vm
+
+import (
+	"bytes"
+	"context"
+	"crypto/ed25519"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/imgctl/imgctl/internal/command"
+)
+
+// User is the account that Flatcar and the reference OS have for their administrator.
+const User = "core"
+
+// Key is a throw-away login.
+type Key struct{ signer ssh.Signer }
+
+// NewKey makes a key that is only ever in memory.
+func NewKey() (Key, error) {
+	_, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return Key{}, err
+	}
+	signer, err := ssh.NewSignerFromKey(private)
+	return Key{signer}, err
+}
+
+// Authorized is the key's line for authorized_keys.
+func (k Key) Authorized() string {
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(k.signer.PublicKey())))
+}
+
+// Shell is a connection to a guest.
+type Shell struct{ client *ssh.Client }
+
+// Login tries until the guest's sshd lets the key in, or ctx ends.
+func Login(ctx context.Context, dial func(context.Context) (net.Conn, error), key Key) (*Shell, error) {
+	for {
+		shell, err := login(ctx, dial, key)
+		if err == nil {
+			return shell, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(500 * time.Millisecond):
+		}
+	}
+}
+
+func login(ctx context.Context, dial func(context.Context) (net.Conn, error), key Key) (*Shell, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	conn, err := dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	// The guest makes its host key as it boots, and nothing else is on its network.
+	session, channels, requests, err := ssh.NewClientConn(conn, "guest", &ssh.ClientConfig{
+		User: User, Auth: []ssh.AuthMethod{ssh.PublicKeys(key.signer)}, HostKeyCallback: ssh.InsecureIgnoreHostKey(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Shell{ssh.NewClient(session, channels, requests)}, nil
+}
+
+// Close ends the connection.
+func (s *Shell) Close() { _ = s.client.Close() }
+
+// prelude makes any command that fails end the script, and say which it was.
+const prelude = `set -Eeuo pipefail; trap 'echo "failed: $BASH_COMMAND" >&2' ERR`
+
+// Run runs a bash script as root, and returns its standard output. If ctx ends meanwhile, so does the connection.
+func (s *Shell) Run(ctx context.Context, script string) (string, error) {
+	defer context.AfterFunc(ctx, s.Close)()
+	var stdout, stderr bytes.Buffer
+	session, err := s.client.NewSession()
+	if err == nil {
+		defer session.Close()
+		// The braces make bash read the whole script first, so that no command in it takes the rest as its input.
+		session.Stdin = strings.NewReader(prelude + "\n{\n" + script + "\n} </dev/null\n")
+		session.Stdout, session.Stderr = &stdout, &stderr
+		err = session.Run("sudo bash -s")
+	}
+	switch {
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case err != nil:
+		return stdout.String(), fmt.Errorf("in the guest: %w\n%s", err, command.Tail(stdout.String()+stderr.String(), 15))
+	}
+	return stdout.String(), nil
+}

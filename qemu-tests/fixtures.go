@@ -1,0 +1,44 @@
+package qemutests
+
+import (
+	"context"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/imgctl/imgctl/images"
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/standin"
+	"github.com/imgctl/imgctl/internal/testnet"
+	"github.com/imgctl/imgctl/internal/toolbox"
+	"github.com/imgctl/imgctl/internal/vm"
+)
+
+// fixtures are all that has to be fetched or built before a guest can start.
+type fixtures struct {
+	host    *vm.Host
+	tools   toolbox.Box
+	busybox v1.Image
+}
+
+func prepare(ctx context.Context, env source.Env, os images.OS, a arch.Arch) (*fixtures, error) {
+	// Find out that guests cannot have a network before minutes go into the rest.
+	network, err := testnet.New(ctx)
+	if err != nil {
+		return nil, err
+	}
+	network.Close()
+	disk, err := os.Disk(ctx, env, a)
+	if err != nil {
+		return nil, err
+	}
+	f := &fixtures{}
+	if f.tools, err = toolbox.Open(ctx, env, toolbox.Filesystems); err != nil {
+		return nil, err
+	}
+	if f.busybox, err = standin.Busybox(ctx, env, a); err != nil {
+		return nil, err
+	}
+	f.host, err = vm.NewHost(ctx, env, a, vm.Disk(disk))
+	return f, err
+}
