@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/imgctl/imgctl/internal/pipeline"
+	"github.com/imgctl/imgctl/internal/progress"
+	"github.com/imgctl/imgctl/internal/project"
+	"github.com/imgctl/imgctl/internal/release"
+)
+
+func (a *app) buildCommand() *cobra.Command {
+	var overrides project.Overrides
+	var options pipeline.BuildOptions
+	cmd := &cobra.Command{
+		Use:     "build",
+		Short:   "Build the layers and the Ignition configs into dist/",
+		Long:    "Builds what imgctl.yaml describes, from the inputs in imgctl.lock. It first pins those that the lock lacks.",
+		Example: "  imgctl build\n  imgctl build --locked --json",
+		Args:    cobra.NoArgs,
+	}
+	overrideFlags(cmd, &overrides)
+	cmd.Flags().BoolVar(&options.Locked, "locked", false, "fail rather than change imgctl.lock")
+	offline, asJSON := offlineFlag(cmd), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		p, err := a.project(overrides)
+		if err != nil {
+			return err
+		}
+		env, err := a.env(*offline)
+		if err != nil {
+			return err
+		}
+		if options.Time, err = buildTime(); err != nil {
+			return err
+		}
+		r, changed, err := pipeline.Build(cmd.Context(), env, p, options)
+		if err != nil {
+			return err
+		}
+		a.log.Stepf("%s %s", pipeline.Dist(a.dir), map[bool]string{true: "is written", false: "is up to date"}[changed])
+		if *asJSON {
+			return printJSON(a.stdout, r)
+		}
+		return a.printRelease(r)
+	}
+	return cmd
+}
+
+func (a *app) printRelease(r release.Release) error {
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	row := func(kind, name string, f release.File) {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", kind, name, filepath.Join(pipeline.Dist(a.dir), f.Path), progress.Size(f.Size))
+	}
+	for _, l := range r.Layers {
+		row("layer", l.ID, l.Image)
+	}
+	for _, n := range r.Nodes {
+		row("node", n.Name, n.Ignition)
+	}
+	return table.Flush()
+}

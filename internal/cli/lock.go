@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/pipeline"
+	"github.com/imgctl/imgctl/internal/project"
+)
+
+// allLayers is what --update means without a value. No layer can have this name.
+const allLayers = "*"
+
+func (a *app) lockCommand() *cobra.Command {
+	var overrides project.Overrides
+	var options pipeline.LockOptions
+	var update []string
+	cmd := &cobra.Command{
+		Use:     "lock [--update [ID...]] [--revise ID]",
+		Short:   "Pin every input in imgctl.lock",
+		Long:    "Pins what is not pinned yet. --update takes the newest inputs, keeps each layer's origin and never lowers a version.",
+		Example: "  imgctl lock\n  imgctl lock --update kubernetes\n  imgctl lock --revise mytool",
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			if len(ids) > 0 && len(update) == 0 {
+				return fault.Input.Errorf("say what to do with %s: --update %[1]s, or --revise %[1]s", ids[0])
+			}
+			options.Update = append(slices.DeleteFunc(slices.Clone(update), func(id string) bool { return id == allLayers }), ids...)
+			options.UpdateAll = len(update) > 0 && len(options.Update) == 0
+			p, err := a.project(overrides)
+			if err != nil {
+				return err
+			}
+			env, err := a.env(false)
+			if err != nil {
+				return err
+			}
+			locked, err := pipeline.Lock(cmd.Context(), env, p, options)
+			for _, l := range p.Layers {
+				if err == nil {
+					_, err = fmt.Fprintf(a.stdout, "%s: %s\n", l.ID, locked.Layers[l.ID])
+				}
+			}
+			return err
+		},
+	}
+	overrideFlags(cmd, &overrides)
+	cmd.Flags().StringSliceVar(&update, "update", nil, "take the newest inputs of the layers with these `ID`s, or of all")
+	cmd.Flags().Lookup("update").NoOptDefVal = allLayers
+	cmd.Flags().StringSliceVar(&options.Revise, "revise", nil, "raise the revision of the layer `ID`, for a change that the lock cannot see")
+	return cmd
+}

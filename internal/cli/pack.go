@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/pipeline"
+	"github.com/imgctl/imgctl/layers"
+)
+
+func (a *app) packCommand() *cobra.Command {
+	var name, output string
+	version, architecture := layers.Version("0"), arch.AMD64
+	cmd := &cobra.Command{
+		Use:   "pack SOURCE --name NAME -o FILE",
+		Short: "Make one checked sysext image from a directory, an archive or an OCI layout",
+		Long: "SOURCE starts at usr/. It is a directory, a tar or zip file, or oci:DIR[:TAG]. No project and no network are needed.\n" +
+			"On a node, the image must be linked as /etc/extensions/NAME.raw.",
+		Example: "  imgctl pack root --name mytool --version 1.2.3 -o mytool.raw\n  imgctl pack oci:layout --name mytool --arch arm64 -o mytool.raw",
+		Args:    cobra.ExactArgs(1),
+	}
+	cmd.Flags().StringVar(&name, "name", "", "the extension's `NAME`")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the image to `FILE`")
+	textFlag(cmd, &version, "version", "the extension's `VERSION`")
+	textFlag(cmd, &architecture, "arch", "the `ARCH` that its programs are for")
+	asJSON := jsonFlag(cmd)
+	_, _ = cmd.MarkFlagRequired("name"), cmd.MarkFlagRequired("output") // Both exist.
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		l, err := layers.Single(name, version, a.dir, args[0])
+		if err != nil {
+			return err
+		}
+		time, err := buildTime()
+		if err != nil {
+			return err
+		}
+		env, err := a.env(true)
+		if err != nil {
+			return err
+		}
+		file, err := pipeline.Pack(cmd.Context(), env, l, architecture, time, a.path(output))
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(a.stdout, file)
+		}
+		_, err = fmt.Fprintf(a.stdout, "%s  %s\n", file.SHA256, file.Path)
+		return err
+	}
+	return cmd
+}

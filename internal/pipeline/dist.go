@@ -1,0 +1,136 @@
+package pipeline
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/layers"
+)
+
+// Dist is the directory of a project's artefacts.
+func Dist(projectDir string) string { return filepath.Join(projectDir, "dist") }
+
+// Clean removes a project's artefacts and test results. The lock and the cache stay.
+func Clean(projectDir string) error {
+	dir := Dist(projectDir)
+	return errors.Join(os.RemoveAll(dir), os.RemoveAll(sibling(dir, "new")), os.RemoveAll(sibling(dir, "old")))
+}
+
+func sibling(dir, suffix string) string {
+	return filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+"."+suffix)
+}
+
+// dist collects what a build will write.
+type dist struct{ artefacts []artefact }
+
+type artefact struct {
+	release.File
+	write func(path string) error
+}
+
+func (d *dist) add(path string, data []byte) release.File {
+	file := release.File{Path: path, SHA256: digest.Of(data), Size: int64(len(data))}
+	d.artefacts = append(d.artefacts, artefact{file, func(path string) error { return writeNew(path, bytes.NewReader(data)) }})
+	return file
+}
+
+func (d *dist) addImage(path string, image *layers.Image) release.File {
+	file := release.File{Path: path, SHA256: image.SHA256, Size: image.Size}
+	d.artefacts = append(d.artefacts, artefact{file, image.CopyTo})
+	return file
+}
+
+// commit makes dir hold the artefacts. It builds the new directory beside the old one and swaps them, so that a failure
+// or a kill at any point leaves one of them whole. Files that no build made, such as test results, carry over.
+func (d *dist) commit(ctx context.Context, dir string) (changed bool, err error) {
+	if target, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = target
+	}
+	staging := sibling(dir, "new")
+	if err := errors.Join(recoverSwap(dir), os.RemoveAll(staging)); err != nil {
+		return false, err
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return false, fault.Input.Errorf("%s is not a directory; move it away", dir)
+	}
+	present := make([]bool, len(d.artefacts))
+	for i, a := range d.artefacts {
+		present[i] = a.SHA256.Matches(filepath.Join(dir, a.Path))
+	}
+	if !slices.Contains(present, false) {
+		return false, nil
+	}
+	defer os.RemoveAll(staging)
+	for i, a := range d.artefacts {
+		to := filepath.Join(staging, a.Path)
+		if err := errors.Join(ctx.Err(), os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {
+			return false, err
+		}
+		if present[i] {
+			err = duplicate(filepath.Join(dir, a.Path), to)
+		} else {
+			err = a.write(to)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return true, os.Rename(staging, dir)
+	}
+	if err := carryOver(dir, staging); err != nil {
+		return false, err
+	}
+	return true, swap(staging, dir)
+}
+
+// carryOver puts into staging all that is in dir but is not of dir's release.
+func carryOver(dir, staging string) error {
+	previous, _ := release.Read(dir) // Of a release that cannot be read, everything is kept.
+	return filepath.WalkDir(dir, func(from string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		name, err := filepath.Rel(dir, from)
+		to := filepath.Join(staging, name)
+		_, absent := os.Lstat(to)
+		if err != nil || absent == nil || slices.ContainsFunc(previous.Files(), func(f release.File) bool { return f.Path == name }) {
+			return err
+		}
+		if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+			return err
+		}
+		return duplicate(from, to)
+	})
+}
+
+// duplicate makes a hard link, or a copy on a file system that has none.
+func duplicate(from, to string) error {
+	if os.Link(from, to) == nil {
+		return nil
+	}
+	f, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return writeNew(to, f)
+}
+
+func writeNew(path string, r io.Reader) error {
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(f, r)
+	return errors.Join(err, f.Sync(), f.Close())
+}

@@ -1,0 +1,119 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/lock"
+	"github.com/imgctl/imgctl/internal/project"
+	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/suggest"
+	"github.com/imgctl/imgctl/layers"
+)
+
+// LockOptions say how a lock may change. By default, only what is missing or no longer asked for does.
+type LockOptions struct {
+	// Frozen makes it an error if anything would have to change.
+	Frozen bool
+	// UpdateAll, or Update for some layers, takes the newest inputs.
+	UpdateAll bool
+	Update    []string
+	// Revise raises the revision of layers.
+	Revise []string
+}
+
+// Lock brings the project's lock up to date, and returns it.
+func Lock(ctx context.Context, env source.Env, p *project.Project, options LockOptions) (lock.File, error) {
+	unlock, err := claim(ctx, env, p.Dir)
+	if err != nil {
+		return lock.File{}, err
+	}
+	defer unlock()
+	return ensureLock(ctx, env, p, options)
+}
+
+func ensureLock(ctx context.Context, env source.Env, p *project.Project, options LockOptions) (lock.File, error) {
+	var ids []string
+	for _, l := range p.Layers {
+		ids = append(ids, l.ID)
+	}
+	for _, id := range slices.Concat(options.Update, options.Revise) {
+		if !slices.Contains(ids, id) {
+			return lock.File{}, fault.Input.Errorf("the project has no layer %q; %s", id, suggest.Hint(id, ids))
+		}
+	}
+	old, found, err := lock.Read(p.Dir)
+	if err != nil {
+		return lock.File{}, err
+	}
+	stale, err := staleLayers(ctx, env, p, old)
+	switch {
+	case err != nil:
+		return lock.File{}, err
+	case options.Frozen && !found:
+		return lock.File{}, fault.Input.Errorf("--locked needs %s, and there is none; run `imgctl lock` and commit the file", lock.Name)
+	case options.Frozen && len(stale) > 0:
+		return lock.File{}, staleError(stale)
+	}
+	locked := lock.File{Format: old.Format, Layers: map[string]lock.Layer{}}
+	for _, l := range p.Layers {
+		if locked.Layers[l.ID], err = lockLayer(ctx, env, p, l, old.Layers[l.ID], stale[l.ID], options); err != nil {
+			return lock.File{}, err
+		}
+	}
+	if len(stale) == 0 && reflect.DeepEqual(locked, old) {
+		return locked, nil
+	}
+	env.Log.Stepf("writing %s", lock.Name)
+	return locked, locked.Write(p.Dir)
+}
+
+// staleLayers returns the reasons by layer.
+func staleLayers(ctx context.Context, env source.Env, p *project.Project, locked lock.File) (map[string]string, error) {
+	stale := map[string]string{}
+	for id := range locked.Layers {
+		stale[id] = "it is locked, but no longer in the project"
+	}
+	for _, l := range p.Layers {
+		reason, err := l.Stale(ctx, env, p.Arch, locked.Layers[l.ID])
+		if err != nil {
+			return nil, err
+		}
+		if stale[l.ID] = reason; reason == "" {
+			delete(stale, l.ID)
+		}
+	}
+	return stale, nil
+}
+
+func staleError(stale map[string]string) error {
+	var lines strings.Builder
+	for _, id := range slices.Sorted(maps.Keys(stale)) {
+		fmt.Fprintf(&lines, "  layer %s: %s\n", id, stale[id])
+	}
+	return fault.Input.Errorf("%s is stale, and --locked forbids changing it:\n%srun `imgctl lock` and commit the file", lock.Name, &lines)
+}
+
+func lockLayer(ctx context.Context, env source.Env, p *project.Project, l layers.Layer, old lock.Layer, stale string, options LockOptions) (lock.Layer, error) {
+	update, revise := options.UpdateAll || slices.Contains(options.Update, l.ID), slices.Contains(options.Revise, l.ID)
+	if stale == "" && !update && !revise {
+		return old, nil
+	}
+	if stale != "" {
+		env.Log.Stepf("locking layer %s, as %s", l.ID, stale)
+	}
+	locked, err := l.Lock(ctx, env, p.Arch, old, update)
+	if err != nil {
+		return lock.Layer{}, err
+	}
+	if revise && locked.Version == old.Version {
+		locked.Revision = max(old.Revision, 1) + 1
+	}
+	env.Log.Stepf("locked layer %s: %s", l.ID, locked)
+	return locked, nil
+}

@@ -1,0 +1,22 @@
+format: 1
+
+# flatcar (the stable channel), flatcar:lts, flatcar:VERSION, or reference (a test system made of Debian packages).
+os: {os}
+arch: [amd64]
+
+# Where nodes will download the layers from: the address at which you serve the contents of dist/.
+url: https://example.com/nodes
+
+layers:
+  kubernetes:
+    # imgctl.lock pins the newest patch release. Commit that file, and keep dist/ out of version control.
+    version: "1.34"
+    # release (the official downloads), conda-forge or source.
+    from: [{from}]
+
+nodes:
+  worker:
+    layers: [kubernetes]
+    kubelet:
+      # standalone gives pods a network of their own. kubeadm leaves that to the cluster's add-on.
+      mode: standalone

@@ -1,0 +1,31 @@
+//go:build mage
+
+// The targets for working on imgctl, and those that its users import.
+package main
+
+import (
+	"errors"
+
+	"github.com/magefile/mage/sh"
+
+	// mage:import
+	_ "github.com/imgctl/imgctl/magefiles/targets"
+)
+
+// Test runs the tests that boot no VM.
+func Test() error { return sh.RunV("go", "test", "./...") }
+
+// Lint runs go vet and golangci-lint on all code.
+func Lint() error {
+	// The linter has a module of its own, so that its dependencies stay out of ours.
+	linter, err := sh.Output("go", "-C", "tools", "tool", "-n", "golangci-lint")
+	if err != nil {
+		return err
+	}
+	return errors.Join(sh.RunV("go", "vet", "-tags=mage", "./..."), sh.RunV(linter, "run", "./..."))
+}
+
+// Bench measures packing and building beside mksquashfs, and fails if a target is missed.
+func Bench() error {
+	return sh.RunV("go", "test", "-run=^$", "-bench=.", "-benchtime=1x", "-timeout=1h", "./internal/bench")
+}

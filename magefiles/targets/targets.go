@@ -1,0 +1,51 @@
+// Package targets has imgctl's mage targets, for a project's own magefile:
+//
+//	import (
+//		// mage:import
+//		_ "github.com/imgctl/imgctl/magefiles/targets"
+//	)
+//
+// They work on the project in the current directory. IMGCTL_OS and IMGCTL_FROM override its os and from.
+package targets
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/magefile/mage/mg"
+
+	"github.com/imgctl/imgctl/internal/cli"
+	"github.com/imgctl/imgctl/internal/pipeline"
+)
+
+// Build builds the layers and the Ignition configs into dist/.
+func Build(ctx context.Context) error {
+	return run(ctx, "build", flag("os", "IMGCTL_OS"), flag("from", "IMGCTL_FROM"))
+}
+
+// Smoke builds, boots the result in QEMU and runs a pod.
+func Smoke(ctx context.Context) error {
+	mg.CtxDeps(ctx, Build)
+	return run(ctx, "test", "smoke")
+}
+
+// Clean removes dist/. The lock and the cache stay.
+func Clean() error { return pipeline.Clean(".") }
+
+// flag returns "" if the variable is not set.
+func flag(name, variable string) string {
+	if value := os.Getenv(variable); value != "" {
+		return "--" + name + "=" + value
+	}
+	return ""
+}
+
+// run makes mage exit with imgctl's own code.
+func run(ctx context.Context, args ...string) error {
+	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "" })
+	if code := cli.Run(ctx, args, os.Stdout, os.Stderr); code != 0 {
+		return mg.Fatalf(code, "imgctl %s failed", args[0])
+	}
+	return nil
+}
