@@ -10,13 +10,13 @@ import (
 	"strings"
 )
 
+// Linux's limits, in bytes.
 const (
-	// MaxName and MaxPath are Linux's limits, in bytes.
 	MaxName = 255
 	MaxPath = 4095
-
-	maxLinks = 40
 )
+
+const maxLinks = 40
 
 // Tree is a root directory and all below it.
 type Tree struct {
@@ -72,10 +72,13 @@ func (t *Tree) Resolve(name string) (string, *Node) { return Resolve(t.Get, name
 // Resolve is Tree.Resolve for any file system, given as a look-up that follows no link. It calls onLink, unless that
 // is nil, with the path of each link that it follows.
 func Resolve(get func(string) *Node, name string, onLink func(string)) (string, *Node) {
-	at, rest := "/", name
+	at, rest, reachable := "/", name, true
 	for links := 0; rest != ""; {
 		var element string
 		element, rest, _ = strings.Cut(rest, "/")
+		if element == ".." && !get(at).IsDir() {
+			reachable = false
+		}
 		next := path.Join(at, element)
 		node := get(next)
 		if node == nil || node.Kind != Symlink {
@@ -93,6 +96,9 @@ func Resolve(get func(string) *Node, name string, onLink func(string)) (string, 
 		}
 		rest = node.Target + "/" + rest
 	}
+	if !reachable {
+		return at, nil
+	}
 	return at, get(at)
 }
 
@@ -106,12 +112,14 @@ func (t *Tree) Put(name string, node *Node) error {
 	if name == "/" && node.Kind != Dir {
 		return fmt.Errorf("the root cannot be a %s", node.Kind)
 	}
-	var parent *Node
-	at, base := t.Root, ""
 	for element := range elements(name) {
 		if len(element) > MaxName || strings.ContainsRune(element, 0) {
 			return fmt.Errorf("%q: a name may have at most %d bytes, and no NUL", name, MaxName)
 		}
+	}
+	var parent *Node
+	at, base := t.Root, ""
+	for element := range elements(name) {
 		if at == nil {
 			at = NewDir()
 			parent.set(base, at)
