@@ -45,32 +45,47 @@ func (u *unpacker) readFile(ctx context.Context, path, name string) error {
 }
 
 func (u *unpacker) read(ctx context.Context, name string, src *io.SectionReader) error {
+	buffered := bufio.NewReaderSize(src, 64<<10)
+	// A plain tar file starts with a name, which may look like the mark of another format. Its header has a checksum.
+	if _, err := tar.NewReader(io.NewSectionReader(src, 0, src.Size())).Next(); err == nil {
+		return u.readPlainTar(buffered)
+	}
 	format, _, err := archives.Identify(ctx, name, src)
 	if err != nil {
 		return damaged(err)
 	}
-	buffered := bufio.NewReaderSize(src, 64<<10)
 	switch format := format.(type) {
 	case archives.Zip:
 		return u.readZip(src)
 	case archives.Tar:
-		return u.readTar(buffered)
+		return u.readPlainTar(buffered)
 	case archives.Decompressor:
 		plain, err := format.OpenReader(buffered)
 		if err != nil {
 			return damaged(err)
 		}
 		defer plain.Close()
-		return u.readTar(plain)
+		_, err = u.readTar(plain)
+		return err
 	}
 	return damaged(archives.NoMatch)
+}
+
+// readPlainTar insists on the end marker, which is all that tells a whole file from one cut between two entries. Some
+// tools leave it out of an image's layers, whose digests vouch for them.
+func (u *unpacker) readPlainTar(r io.Reader) error {
+	marked, err := u.readTar(r)
+	if err == nil && !marked && u.added == nil {
+		return damaged(io.ErrUnexpectedEOF)
+	}
+	return err
 }
 
 func damaged(err error) error {
 	if errors.Is(err, archives.NoMatch) {
 		return fault.Input.Errorf("it is not an archive that can be read; use tar (plain, gz, xz, zst or bz2) or zip")
 	}
-	if errors.Is(err, context.Canceled) || fault.DiskFull(err) {
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || fault.DiskFull(err) {
 		return err
 	}
 	return fault.Input.Errorf("the archive is damaged or cut off (%w); make or download it again", err)
@@ -106,6 +121,10 @@ func (u *unpacker) zipEntry(file *zip.File) error {
 		return damaged(err)
 	}
 	header.Name = file.Name
-	header.Mode &^= 0o022 // Zip files from Windows have no modes, and read as writable by all.
+	// Zip files without modes read as writable by all, and their directories as closed to all.
+	header.Mode &^= 0o022
+	if header.Typeflag == tar.TypeDir {
+		header.Mode |= header.Mode & 0o444 >> 2
+	}
 	return u.entry(header, r)
 }

@@ -12,8 +12,6 @@ import (
 const (
 	whiteoutPrefix = ".wh."
 	opaqueMarker   = ".wh..wh..opq"
-	// reservedPrefix starts the names of aufs's own book-keeping, which old images contain.
-	reservedPrefix = ".wh..wh."
 )
 
 // Changeset applies the file of one layer of a container image to the tree of the layers below it.
@@ -29,7 +27,8 @@ func (u *unpacker) whiteout(name string) bool {
 	switch {
 	case base == opaqueMarker:
 		u.hideBelow(dir)
-	case strings.Contains(name, "/"+reservedPrefix):
+	case strings.Contains(dir, "/"+whiteoutPrefix):
+		// Nothing below a marker is content. Old images have aufs's own book-keeping there.
 	case !isMarker:
 		return false
 	case hidden != "" && hidden != "." && hidden != "..":

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -22,21 +23,24 @@ type unpacker struct {
 	added map[string]bool
 }
 
-// readTar reads r to its end, where a decompressor checks its sum.
-func (u *unpacker) readTar(r io.Reader) error {
-	archive := tar.NewReader(r)
+// readTar reads r to its end, where a decompressor checks its sum. It reports whether the entries had an end marker.
+func (u *unpacker) readTar(r io.Reader) (marked bool, err error) {
+	const blockSize = 512
+	left := &io.LimitedReader{R: r, N: math.MaxInt64} // It counts what has been read.
+	archive := tar.NewReader(left)
 	for {
+		before := left.N
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			if _, err = io.Copy(io.Discard, r); err == nil {
-				return nil
+				return before-left.N >= blockSize, nil
 			}
 		}
 		if err != nil {
-			return damaged(err)
+			return false, damaged(err)
 		}
 		if err := u.entry(header, archive); err != nil {
-			return err
+			return false, err
 		}
 	}
 }
