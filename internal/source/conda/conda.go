@@ -60,6 +60,9 @@ func Resolve(ctx context.Context, env source.Env, request string, a arch.Arch) (
 		if a.Version == b.Version {
 			return cmp.Compare(a.BuildNumber, b.BuildNumber)
 		}
+		if !semver.IsValid("v"+a.Version) || !semver.IsValid("v"+b.Version) {
+			return 0
+		}
 		return semver.Compare("v"+a.Version, "v"+b.Version)
 	})
 	return lock.Conda{Name: best.Name, Version: best.Version, Build: best.Build, License: best.License, SHA256: best.SHA256}, nil

@@ -46,7 +46,7 @@ func Trees(ctx context.Context, env source.Env, a arch.Arch, packages []lock.Pac
 	for i, p := range packages {
 		group.Go(func() (err error) {
 			trees[i], err = spool.Tree(ctx, env.Cache, treeKey(p), func(w *spool.Writer) (*tree.Tree, error) {
-				return unpackPackage(ctx, env, w, p)
+				return unpackMember(ctx, env, w, p, "data.tar")
 			})
 			return err
 		})
@@ -91,7 +91,8 @@ func Install(root, files *tree.Tree) error {
 	return nil
 }
 
-func unpackPackage(ctx context.Context, env source.Env, w *spool.Writer, p lock.Package) (*tree.Tree, error) {
+// unpackMember unpacks one of a package's tar files, named without the ending of its compression.
+func unpackMember(ctx context.Context, env source.Env, w *spool.Writer, p lock.Package, name string) (*tree.Tree, error) {
 	blob, err := fetch(ctx, env, p)
 	if err != nil {
 		return nil, err
@@ -101,14 +102,14 @@ func unpackPackage(ctx context.Context, env source.Env, w *spool.Writer, p lock.
 		return nil, err
 	}
 	defer f.Close()
-	t, err := readData(ctx, w, f)
+	t, err := readMember(ctx, w, f, name)
 	if err != nil {
 		return nil, fault.Input.Errorf("Debian package %s: %w", p.Name, err)
 	}
 	return t, nil
 }
 
-func readData(ctx context.Context, w *spool.Writer, r io.ReaderAt) (*tree.Tree, error) {
+func readMember(ctx context.Context, w *spool.Writer, r io.ReaderAt, name string) (*tree.Tree, error) {
 	members, err := deb.LoadAr(r)
 	for err == nil {
 		var member *deb.ArEntry
@@ -116,9 +117,9 @@ func readData(ctx context.Context, w *spool.Writer, r io.ReaderAt) (*tree.Tree, 
 		case err != nil:
 		case member.Size < 0:
 			err = errors.New("a member has a negative size")
-		case strings.HasPrefix(member.Name, "data.tar"):
+		case strings.HasPrefix(member.Name, name):
 			return unpack.Stream(ctx, w, member.Name, member.Data)
 		}
 	}
-	return nil, fmt.Errorf("it is damaged, with no data.tar to be found (%w); pin another version", err)
+	return nil, fmt.Errorf("it is damaged, with no %s to be found (%w); pin another version", name, err)
 }

@@ -22,6 +22,6 @@ func Embedded(files fs.FS, root string) (*tree.Tree, error) {
 		if strings.HasPrefix(string(data), "#!") {
 			node.Perm = 0o755
 		}
-		return t.Put(strings.TrimPrefix(path, root), node)
+		return t.Put(strings.TrimPrefix(path, root+"/"), node)
 	})
 }

@@ -128,7 +128,7 @@ func (ws *workspace) prepare(ctx context.Context, env source.Env, pin lock.Modul
 	if err == nil {
 		err = ws.fetchImports(ctx, info, b, packages)
 	}
-	if err != nil && env.Offline {
+	if err != nil && env.Offline && fault.ClassOf(err) == fault.Download {
 		return env.Online("the build of Go module " + request)
 	}
 	return err
@@ -140,9 +140,14 @@ func (ws *workspace) fetchImports(ctx context.Context, m downloaded, b Build, pa
 			return fault.Input.Errorf("Go module %s has no folder %s; `packages:` are relative to the module", m.Path, name)
 		}
 	}
-	if _, err := ws.run(ctx, append([]string{"list", "-deps", "-tags=" + strings.Join(b.Tags, ",")}, packages...)...); err != nil {
+	const notMain = `-f={{if and (not .DepOnly) (ne .Name "main")}}{{.ImportPath}}{{end}}`
+	libraries, err := ws.run(ctx, append([]string{"list", "-deps", notMain, "-tags=" + strings.Join(b.Tags, ",")}, packages...)...)
+	if err != nil {
 		return fault.Download.Errorf("cannot get what %s imports: %w\ncheck GOPROXY; a module whose go.mod points to its own folders needs `siblings:`",
 			m.Path, err)
+	}
+	if names := strings.Fields(libraries); len(names) > 0 {
+		return fault.Input.Errorf("%s is not a main package, and gives no program; correct `packages:`", names[0])
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -24,6 +25,19 @@ type listed struct {
 	tag        string
 }
 
+// open checks the manifest's bytes, which a layout merely files under a digest.
+func (l listed) open() (v1.Image, error) {
+	image, err := l.index.Image(l.descriptor.Digest)
+	if err != nil {
+		return nil, err
+	}
+	got, err := image.Digest()
+	if err == nil && got != l.descriptor.Digest {
+		err = fmt.Errorf("the manifest %s has the digest %s", l.descriptor.Digest, got)
+	}
+	return image, err
+}
+
 func openLayout(ref string, a arch.Arch, manifest digest.SHA256) (v1.Image, error) {
 	dir, tag := ref, ""
 	if _, err := os.Stat(ref); err != nil {
@@ -40,21 +54,28 @@ func openLayout(ref string, a arch.Arch, manifest digest.SHA256) (v1.Image, erro
 	matches := map[v1.Hash]listed{}
 	var tags []string
 	for _, image := range all {
-		if platform := image.descriptor.Platform; platform != nil && platform.Architecture != string(a) {
+		if platform := image.descriptor.Platform; platform != nil && (platform.OS != "linux" || platform.Architecture != string(a)) {
 			continue
 		}
 		if image.tag != "" {
 			tags = append(tags, image.tag)
 		}
-		if (tag == "" || tag == image.tag) && (manifest.IsZero() || manifest.String() == image.descriptor.Digest.Hex) {
+		if manifest.String() == image.descriptor.Digest.Hex || manifest.IsZero() && (tag == "" || tag == image.tag) {
 			matches[image.descriptor.Digest] = image
 		}
 	}
 	if len(matches) > 1 {
 		return nil, fault.Input.Errorf("%s holds %d images for %s; name one as DIR:TAG (tags: %s)", dir, len(matches), a, strings.Join(tags, ", "))
 	}
-	for hash, image := range matches {
-		return image.index.Image(hash)
+	for _, match := range matches {
+		image, err := match.open()
+		if err != nil {
+			return nil, Ref{ref, true}.explain(err)
+		}
+		return image, nil
+	}
+	if !manifest.IsZero() {
+		return nil, fault.Input.Errorf("%s no longer has the locked image %s; to take what it has now, run `imgctl lock --update`", dir, manifest)
 	}
 	if tag != "" {
 		return nil, fault.Input.Errorf("%s has no image %q for %s; %s", dir, tag, a, suggest.Hint(tag, tags))

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -62,17 +63,24 @@ func Text(ctx context.Context, env source.Env, address string) (string, error) {
 
 // Redact returns an address without its password.
 func Redact(address string) string {
-	if u, err := url.Parse(address); err == nil && u.User != nil {
+	switch u, err := url.Parse(address); {
+	case err != nil:
+		return possiblePassword.ReplaceAllString(address, "${1}xxxxx@")
+	case u.User != nil:
 		return u.Redacted()
 	}
 	return address
 }
 
+// possiblePassword takes all that could be one in a malformed address.
+var possiblePassword = regexp.MustCompile(`(?s)(//[^:]*:).*@`)
+
 // get calls read with the body of a successful response, and again from the start if the transfer breaks.
 func get(ctx context.Context, env source.Env, address string, read func(*http.Response, io.Reader) error) error {
 	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return fault.Input.Errorf("%w; correct the address", err)
+		// The parser's own message would quote the password.
+		return fault.Input.Errorf("%q is not a valid address; correct it, and percent-encode any special characters", Redact(address))
 	}
 	// Otherwise Go would unpack a .gz file that a server labels as encoded, and its digest would be another.
 	request.Header.Set("Accept-Encoding", "identity")

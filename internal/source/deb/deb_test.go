@@ -1,0 +1,131 @@
+package deb_test
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/fault/faulttest"
+	"github.com/imgctl/imgctl/internal/lock"
+	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/source/deb"
+	"github.com/imgctl/imgctl/internal/testenv"
+	"github.com/imgctl/imgctl/internal/tree/treetest"
+	"github.com/imgctl/imgctl/internal/unpack/tartest"
+)
+
+func resolve(t *testing.T, env source.Env, names ...string) []lock.Package {
+	t.Helper()
+	pin, err := deb.Resolve(t.Context(), env, arch.AMD64, names)
+	must(t, err)
+	if pin.Suite != deb.Suite || pin.Date != "2025-08-09T10:00:00Z" {
+		t.Errorf("Resolve pins %s of %s, want the index's suite and date", pin.Suite, pin.Date)
+	}
+	return pin.Packages
+}
+
+func checkFiles(t *testing.T, env source.Env, packages []lock.Package, want ...string) {
+	t.Helper()
+	files, err := deb.Tree(t.Context(), env, arch.AMD64, packages)
+	must(t, err)
+	treetest.Check(t, files, append([]string{"/bin -> usr/bin", "/lib -> usr/lib", "/lib64 -> usr/lib64", "/sbin -> usr/sbin"}, want...)...)
+}
+
+func TestResolveAndFetch(t *testing.T) {
+	a := newArchive(t)
+	a.publish(t, "debian", "tool 1 Depends: libfoo, virtual\nRecommends: extra", "libfoo 1", "provider 3 Provides: virtual", "extra 1", "rival 1 Conflicts: tool")
+	a.publish(t, "debian-security", "libfoo 1+deb13u1")
+	var said strings.Builder
+	env := testenv.Private(t, &said)
+	packages, want := resolve(t, env, "tool"), []string{"/usr/bin/libfoo 644 1+deb13u1", "/usr/bin/provider 644 3", "/usr/bin/tool 644 1"}
+	checkFiles(t, env, packages, want...)
+	if !strings.Contains(said.String(), "downloading 3 Debian packages") || strings.Contains(said.String(), "warning") {
+		t.Errorf("want a download by apt and no warning, got:\n%s", &said)
+	}
+	for names, want := range map[string]string{"libfo": `did you mean "libfoo"`, "tool-": `no package "tool-"`, "tool rival": "cannot put tool, rival together"} {
+		_, err := deb.Resolve(t.Context(), env, arch.AMD64, strings.Fields(names))
+		faulttest.Check(t, err, fault.Input, want)
+	}
+
+	t.Run("offline", func(t *testing.T) {
+		cold := testenv.Private(t, io.Discard)
+		env.Offline, cold.Offline = true, true
+		checkFiles(t, env, packages, want...)
+		_, err := deb.Tree(t.Context(), cold, arch.AMD64, packages)
+		faulttest.Check(t, err, fault.Download, "--offline")
+		_, err = deb.Resolve(t.Context(), cold, arch.AMD64, []string{"tool"})
+		faulttest.Check(t, err, fault.Download, "--offline")
+	})
+	t.Run("without apt", func(t *testing.T) {
+		t.Setenv("PATH", "")
+		a.use(t, "empty", "debian")
+		checkFiles(t, testenv.Private(t, io.Discard), packages, want...)
+		_, err := deb.Resolve(t.Context(), testenv.Private(t, io.Discard), arch.AMD64, []string{"tool"})
+		faulttest.Check(t, err, fault.Host, "needs apt-get")
+	})
+	t.Run("version that the index dropped", func(t *testing.T) {
+		a.publish(t, "debian", "tool 2")
+		checkFiles(t, testenv.Private(t, io.Discard), packages, want...)
+	})
+	t.Run("other bytes in the pool", func(t *testing.T) {
+		t.Setenv("PATH", "")
+		a.write(t, "debian/"+packages[2].Path, debFile(t))
+		_, err := deb.Tree(t.Context(), testenv.Private(t, io.Discard), arch.AMD64, packages)
+		faulttest.Check(t, err, fault.Download, "no mirror has tool 1", "was expected")
+	})
+}
+
+func TestFirstMirrorWithAValidIndexServes(t *testing.T) {
+	a := newArchive(t)
+	a.publish(t, "second", "tool 2")
+	a.publish(t, "third", "tool 3")
+	a.key = newKey(t)
+	a.publish(t, "forged", "tool 9")
+	var said strings.Builder
+	env := testenv.Private(t, &said)
+	a.use(t, "forged")
+	_, err := deb.Resolve(t.Context(), env, arch.AMD64, []string{"tool"})
+	faulttest.Check(t, err, fault.Download, "not signed", "IMGCTL_DEBIAN_KEYRING")
+	a.use(t, "forged", "second", "third")
+	if got := resolve(t, env, "tool"); len(got) != 1 || got[0].Version != "2" {
+		t.Errorf("Resolve = %+v, want version 2", got)
+	}
+	if !strings.Contains(said.String(), "may lack security fixes") {
+		t.Errorf("no warning of the absent security suite in:\n%s", &said)
+	}
+}
+
+func TestRememberedNeedsNoMirrorLater(t *testing.T) {
+	newArchive(t).publish(t, "debian", "tool 1 Depends: unwanted", "unwanted 1")
+	env := testenv.Private(t, io.Discard)
+	for range 2 {
+		packages, err := deb.Remembered(t.Context(), env, arch.AMD64, []string{"tool"}, func(p lock.Package) bool { return p.Name == "tool" })
+		must(t, err)
+		env.Offline = true
+		checkFiles(t, env, packages, "/usr/bin/tool 644 1")
+	}
+}
+
+func FuzzPackage(f *testing.F) {
+	whole := debFile(f, tartest.File("bin/tool", "1"))
+	for _, size := range []int{0, 7, 8, 40, 70, 200, len(whole) - 10, len(whole)} {
+		f.Add(whole[:size])
+	}
+	for _, size := range []string{"-60       ", "9999999999", "x         ", "          "} {
+		f.Add(bytes.Replace(whole, []byte("4         `"), []byte(size+"`"), 1))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		env := testenv.Private(t, io.Discard)
+		env.Offline = true
+		blob, err := env.Cache.PutBlob(bytes.NewReader(data), digest.SHA256{})
+		must(t, err)
+		_, err = deb.Trees(t.Context(), env, arch.AMD64, []lock.Package{{Name: "tool", SHA256: blob.SHA256}})
+		if cutOff := len(data) < len(whole)-1 && bytes.HasPrefix(whole, data); err != nil || cutOff {
+			faulttest.Check(t, err, fault.Input, "Debian package tool")
+		}
+	})
+}
