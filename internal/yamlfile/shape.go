@@ -20,7 +20,11 @@ type shaper struct {
 }
 
 func (s *shaper) fail(at Place, format string, args ...any) *yaml.Node {
-	s.errs = append(s.errs, at.Errorf(format, args...))
+	if len(s.errs) < maxErrors {
+		s.errs = append(s.errs, at.Errorf(format, args...))
+	} else {
+		s.budget = 0
+	}
 	return nil
 }
 
@@ -92,8 +96,11 @@ func (s *shaper) list(node *yaml.Node, element reflect.Type, at Place) *yaml.Nod
 	}
 	out := &yaml.Node{Kind: yaml.SequenceNode}
 	for i, item := range items {
+		if s.budget <= 0 {
+			break
+		}
 		at.lines[at.Index(i).path] = item.Line
-		if isNull(item) {
+		if isNull(item) || item.Kind == yaml.AliasNode && isNull(item.Alias) {
 			s.fail(at.Index(i), "the list item is empty; fill it in or remove it")
 		}
 		out.Content = append(out.Content, s.shape(item, element, at.Index(i)))

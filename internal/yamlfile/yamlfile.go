@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -24,6 +25,7 @@ import (
 const (
 	maxBytes  = 16 << 20
 	maxValues = 500_000 // after aliases are expanded
+	maxErrors = 100
 )
 
 // Place is a key or a list item in a file. It need not exist: its line is then that of the nearest parent that does.
@@ -73,8 +75,8 @@ func (p Place) Wrap(err error) error {
 	return fmt.Errorf("%s%w", p, err)
 }
 
-// Decode reads one YAML document into the struct out, and returns the place of its root. It reports every mistake that
-// it finds. The key "format", if present, must not be above newestFormat.
+// Decode reads one YAML document into the struct out, and returns the place of its root. It reports all mistakes at
+// once, up to a hundred. The key "format", if present, must not be above newestFormat.
 func Decode[T any](name string, data []byte, newestFormat int, out *T) (Place, error) {
 	root := Place{file: name, lines: map[string]int{}, line: 1}
 	doc, err := parse(root, data)
@@ -82,10 +84,9 @@ func Decode[T any](name string, data []byte, newestFormat int, out *T) (Place, e
 		return root, err
 	}
 	// A newer file has keys that we do not know. Its format is the one thing worth saying.
-	var versioned struct{ Format *int }
-	if doc.Decode(&versioned) == nil && versioned.Format != nil && (*versioned.Format < 1 || *versioned.Format > newestFormat) {
+	if format, stated := formatOf(doc); stated && (format < 1 || format > newestFormat) {
 		return root, fault.Input.Errorf("%s has format %d, but this imgctl reads format %d; install a newer imgctl, or correct the number",
-			name, *versioned.Format, newestFormat)
+			name, format, newestFormat)
 	}
 	s := shaper{budget: maxValues}
 	shaped := s.shape(doc, reflect.TypeFor[T](), root)
@@ -96,6 +97,16 @@ func Decode[T any](name string, data []byte, newestFormat int, out *T) (Place, e
 		return root, root.Errorf("%w", err)
 	}
 	return root, nil
+}
+
+// formatOf reads the key "format" as leniently as any other number.
+func formatOf(doc *yaml.Node) (format int, stated bool) {
+	var versioned struct{ Format string }
+	if doc.Decode(&versioned) != nil {
+		return 0, false
+	}
+	number, err := strconv.ParseInt(versioned.Format, 0, 0)
+	return int(number), err == nil
 }
 
 // Encode writes a struct as YAML in the style of the files that users write.
@@ -111,9 +122,15 @@ func parse(root Place, data []byte) (*yaml.Node, error) {
 	if len(data) > maxBytes {
 		return nil, root.Errorf("the file is larger than %d MiB; is it the right one?", maxBytes>>20)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return nil, root.Errorf("%w; save the file as UTF-8", err)
+	}
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		if !utf8.Valid(line) {
+			root.line = i + 1
+			return nil, root.Errorf("this line is not UTF-8; save the file as UTF-8")
+		}
 	}
 	var found *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
