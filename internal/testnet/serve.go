@@ -50,7 +50,8 @@ func (n *Network) Serve(ctx context.Context, address string, handler http.Handle
 	if err != nil {
 		return err
 	}
-	added := site{u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]), u.Path, http.StripPrefix(u.Path, handler)}
+	port, prefix := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]), strings.TrimRight(u.Path, "/")
+	added := site{strings.ToLower(u.Hostname()), port, prefix, http.StripPrefix(prefix, handler)}
 	ip, err := netip.ParseAddr(added.host)
 	isIP := err == nil
 	if isIP && (!ip.Is4() || !ip.IsGlobalUnicast()) || strings.HasSuffix("."+added.host, ".localhost") {
@@ -81,7 +82,7 @@ func (n *Network) listen(ctx context.Context, port string, secure bool) error {
 	}
 	server := &http.Server{ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		host := (&url.URL{Host: r.Host}).Hostname()
+		host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
 		s, found := n.sites.find(func(s site) bool {
 			return s.port == port && s.host == host && strings.HasPrefix(r.URL.Path, s.path+"/")
 		})

@@ -15,7 +15,7 @@ const (
 )
 
 var (
-	escapes = regexp.MustCompile(`\x1b\[[0-9;=?!]*[A-Za-z]|[\x00-\x08\x0b-\x1f]`)
+	escapes = regexp.MustCompile(`\x1b\[[0-9;=?!]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[Mc78]|[\x00-\x08\x0b-\x1f]`)
 	// fatal matches what a guest prints when its boot will not go on.
 	fatal = regexp.MustCompile(`Ignition failed|Kernel panic|[Ee]ntering emergency mode|You are in emergency mode|No bootable option`)
 )

@@ -83,7 +83,7 @@ func (s *Shell) Run(ctx context.Context, script string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	session, err := s.client.NewSession()
 	if err == nil {
-		defer session.Close()
+		defer func() { _ = session.Close() }() // After Run it only says that the session is over.
 		// The braces make bash read the whole script first, so that no command in it takes the rest as its input.
 		session.Stdin = strings.NewReader(prelude + "\n{\n" + script + "\n} </dev/null\n")
 		session.Stdout, session.Stderr = &stdout, &stderr

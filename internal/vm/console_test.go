@@ -1,0 +1,75 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestLinesArePlainHoweverTheyArrive(t *testing.T) {
+	t.Parallel()
+	const serial = "\x1b[2J\x1b[=3hone\r\n[\x1b[0;32m  OK  \x1b[0m] tw\x00o\r\r\n\n\x1b]104\x07\x1b]8;;file:///x\x1b\\three\n\x1bM\x1b[Kfour\nlogin: "
+	for _, size := range []int{1, 7, len(serial)} {
+		var got []string
+		w := &lines{each: func(line string) { got = append(got, line) }}
+		for chunk := range slices.Chunk([]byte(serial), size) {
+			if n, err := w.Write(chunk); n != len(chunk) || err != nil {
+				t.Fatalf("Write of %d bytes = %d, %v", len(chunk), n, err)
+			}
+		}
+		if diff := cmp.Diff([]string{"one", "[  OK  ] two", "", "three", "four"}, got); diff != "" {
+			t.Errorf("in writes of %d bytes (-want +got):\n%s", size, diff)
+		}
+	}
+}
+
+func TestEndlessLineIsPassedOn(t *testing.T) {
+	t.Parallel()
+	passed := 0
+	w := &lines{each: func(line string) { passed += len(line) }}
+	for range 4 * maxLine / 64 {
+		fmt.Fprint(w, strings.Repeat("x", 64))
+	}
+	if passed != 4*maxLine {
+		t.Errorf("%d bytes were passed on, want %d", passed, 4*maxLine)
+	}
+}
+
+func TestConsoleEndsAFailedBoot(t *testing.T) {
+	t.Parallel()
+	for last, failed := range map[string]bool{
+		"[    3.1] ignition[402]: Ignition failed: hash verification failed": true,
+		"Kernel panic - not syncing: VFS: Unable to mount root fs":           true,
+		"You are in emergency mode. After logging in, type":                  true,
+		"ignition[402]: Ignition finished successfully":                      false,
+		"Kernel command line: console=ttyS0 panic=-1":                        false,
+	} {
+		ctx, cancel := context.WithCancelCause(t.Context())
+		c := &console{cancel: cancel}
+		for i := range 100 {
+			c.line(fmt.Sprint("line ", i))
+		}
+		c.line(last)
+		c.line("later")
+		boot, got := errors.AsType[BootError](context.Cause(ctx))
+		if got != failed || failed && (len(boot.Console) != quotedLines || !strings.HasSuffix(boot.Error(), "line 99\n  "+last)) {
+			t.Errorf("after %q the cause is %v, want failed = %t with the lines before it", last, context.Cause(ctx), failed)
+		}
+		cancel(nil)
+	}
+}
+
+func TestOnLineEndsTheGuest(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
+	(&console{cancel: cancel, onLine: errors.New}).line("unwanted")
+	if cause := context.Cause(ctx); fmt.Sprint(cause) != "unwanted" {
+		t.Errorf("the cause is %v, want the hook's error", cause)
+	}
+}
