@@ -61,7 +61,7 @@ func TestShapes(t *testing.T) {
 
 func TestDirectoryWith70000Entries(t *testing.T) {
 	t.Parallel()
-	// The link's inode number is too far from its neighbours' for one directory header.
+	// The second name of the file refers back to an early block of inodes, in the middle of a run.
 	linked := tree.NewText("linked")
 	judge(t, numbered(t, 70_000, func(i int) *tree.Node {
 		if i%69_000 == 0 {

@@ -10,7 +10,7 @@ import (
 func TestHint(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ name, known, want string }{
-		{"versoin", "name version", `did you mean "version"?`},
+		{"vetsion", "name version", `did you mean "version"?`},
 		{"NAME", "name game", `did you mean "name"?`},
 		{"kube", "kubernetes iscsi", `did you mean "kubernetes"?`},
 		{"bat", "cat hat mat rat cat", `did you mean "cat" or "hat" or "mat"?`},

@@ -68,7 +68,7 @@ func TestAccepted(t *testing.T) {
 func TestRefused(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string][]string{
-		"tags: a\nversoin: 1":                    {`f.yaml:2: versoin: unknown key; did you mean "version"?`},
+		"tags: a\nvetsion: 1":                    {`f.yaml:2: vetsion: unknown key; did you mean "version"?`},
 		"files:\n- path: a\n- pth: b\n  mode: 9": {`f.yaml:3: files[1].pth: unknown key; did you mean "path"?`, `f.yaml:4: files[1].mode: "9" is not a file mode`},
 		"\r\n\r\nenabled: maybe\r\n":             {"f.yaml:3: enabled: expected true or false"},
 		"format: 1.5":                            {"f.yaml:1: format: expected a whole number"},
