@@ -8,6 +8,7 @@ layers:
   kubernetes:
     version: "1.34"
     from: [conda-forge, source]
+    with: [rbd, iscsi, nfs, gluster, nettools]
 nodes:
   worker:
     layers: [kubernetes]

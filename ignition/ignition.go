@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 
 	butane "github.com/coreos/butane/config"
 	"github.com/coreos/butane/config/common"
@@ -47,7 +48,7 @@ func Render(node Node) (Config, error) {
 func Snippet(url string, layer release.Layer) ([]byte, error) {
 	doc := newDocument()
 	doc.addLayer(url, layer)
-	config, err := doc.render(fmt.Sprintf("# Adds %s %s to a Flatcar node. Paste the two entries into your config's lists.\n"+
+	config, err := doc.render(fmt.Sprintf("# Adds %s %s to a Flatcar node. Paste the entries into your config's lists.\n"+
 		"# The layer starts its own units, so there is nothing to enable.\n", layer.ID, layer.Version))
 	return config.Butane, err
 }
@@ -58,6 +59,11 @@ func (d *document) addLayer(url string, layer release.Layer) {
 		Source: url + "/" + layer.Image.Path, Verification: verification{Hash: "sha256-" + layer.Image.SHA256.String()},
 	}})
 	d.Storage.Links = append(d.Storage.Links, link{Path: hostpath.ExtensionLink(layer.ID), Target: image, Overwrite: true})
+	for _, name := range layer.Masks {
+		if mask := (link{Path: hostpath.ExtensionLink(name), Target: "/dev/null", Overwrite: true}); !slices.Contains(d.Storage.Links, mask) {
+			d.Storage.Links = append(d.Storage.Links, mask)
+		}
+	}
 }
 
 // render treats a warning as an error, since all of the document is ours.

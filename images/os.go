@@ -3,10 +3,10 @@ package images
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/imgctl/imgctl/images/internal/flatcar"
 	"github.com/imgctl/imgctl/internal/suggest"
 )
 
@@ -21,19 +21,14 @@ const (
 	Reference OS = "reference"
 )
 
-// channels are in the order of the middle number of their versions.
-var channels = []string{"alpha", "beta", "stable", "lts"}
-
-var flatcarVersion = regexp.MustCompile(`^flatcar:[0-9]+\.([0-3])\.[0-9]+$`)
-
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (o *OS) UnmarshalText(text []byte) error {
 	name := strings.ToLower(string(text))
 	known := []string{string(DefaultOS), string(Reference)}
-	for _, channel := range channels {
+	for _, channel := range flatcar.Channels {
 		known = append(known, "flatcar:"+channel)
 	}
-	if !slices.Contains(known, name) && !flatcarVersion.MatchString(name) {
+	if version, ok := strings.CutPrefix(name, "flatcar:"); !slices.Contains(known, name) && (!ok || flatcar.ChannelOf(version) == "") {
 		return fmt.Errorf("unknown OS %q (a version is written as in flatcar:4593.2.5); %s", text, suggest.Hint(name, known))
 	}
 	*o = OS(strings.TrimSuffix(name, ":stable"))

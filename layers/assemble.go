@@ -2,51 +2,89 @@ package layers
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/arch"
-	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/lock"
 	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/sysext"
 	"github.com/imgctl/imgctl/internal/tree"
 )
 
-// Assemble returns all that the layer's image holds, and what the checks need to know of it. The lock must not be stale.
-func (l Layer) Assemble(ctx context.Context, env source.Env, a arch.Arch, locked lock.Layer) (check.Layer, error) {
-	d, t := l.Definition, tree.New()
-	for _, s := range d.bind(locked.Origin, Version(locked.Version), a) {
+// Assemble returns all that the layer's image holds. The lock must not be stale.
+func (l Layer) Assemble(ctx context.Context, env source.Env, a arch.Arch, locked lock.Layer) (sysext.Layer, error) {
+	t := tree.New()
+	for _, s := range l.bind(locked, a) {
 		pin, _ := findPin(locked.Inputs[a], s)
-		files, err := s.files(ctx, env, pin)
-		if err != nil {
-			return check.Layer{}, s.at.Wrap(err)
-		}
-		if files, err = s.selected(files); err != nil {
-			return check.Layer{}, err
-		}
-		if err := addFiles(t, files); err != nil {
-			return check.Layer{}, s.at.Errorf("%w; leave one of them out with `omit:`", err)
+		if err := s.addTo(ctx, env, t, pin); err != nil {
+			return sysext.Layer{}, err
 		}
 	}
 	var top []string
 	for name := range t.Root.Children() {
 		top = append(top, name)
 	}
+	settings := l.settings()
 	w := wiring{tree: t, id: l.ID}
 	var tmpfiles []string
 	tmpfiles, w.err = confine(t, l.ID)
-	w.settings(d.spec, tmpfiles)
-	w.boot(d.spec.Start)
+	w.settings(settings, tmpfiles)
+	w.boot(settings.Start)
 	if w.err == nil && !hasFiles(t, "/") {
-		return check.Layer{}, fault.Input.Errorf("layer %s would be empty: only what is below usr/ is merged, and its sources have %s; "+
+		return sysext.Layer{}, fault.Input.Errorf("layer %s would be empty: only what is below usr/ is merged, and its sources have %s; "+
 			"move the files below usr/, or use `to:` and `strip:`", l.ID, describeTop(top))
 	}
 	w.release(locked, a)
 	if w.err != nil {
-		return check.Layer{}, d.at.Errorf("layer %s: %w; leave the source's out with `omit:`", l.ID, w.err)
+		return sysext.Layer{}, l.Definition.at.Errorf("layer %s: %w; leave the source's out with `omit:`", l.ID, w.err)
 	}
+	layer := sysext.Layer{ID: l.ID, Version: fullVersion(locked), Arch: a, Tree: t,
+		Manifest: sysext.Manifest{Components: sysext.ComponentsOf(t), Start: settings.Start, Replaces: settings.Replaces}}
+	err := layer.WriteManifest()
 	openDirs(t)
-	return check.Layer{ID: l.ID, Arch: a, Tree: t, Start: d.spec.Start, Replaces: d.spec.Replaces}, nil
+	return layer, err
+}
+
+func (s boundSource) addTo(ctx context.Context, env source.Env, layer *tree.Tree, pin lock.Pin) error {
+	files, err := s.files(ctx, env, pin)
+	if err != nil {
+		return s.at.Wrap(err)
+	}
+	if s.License != "" || s.literal {
+		for _, node := range files.All() {
+			if s.literal {
+				node.From = nil // The same files give the same image, whatever they came in.
+			} else if node.From != nil {
+				node.From.License = s.License
+			}
+		}
+	}
+	if files, err = s.selected(files); err != nil {
+		return err
+	}
+	if err := addFiles(layer, files); err != nil {
+		return s.at.Errorf("%w; leave one of them out with `omit:`", err)
+	}
+	return nil
+}
+
+// settings joins those of all of the layer's definitions. Where two set one key, the layer's own wins.
+func (l Layer) settings() spec {
+	all := spec{Links: map[string]string{}, Writable: map[string]string{}, Sysctl: map[string]string{}}
+	for _, d := range slices.Backward(l.definitions()) {
+		maps.Copy(all.Links, d.spec.Links)
+		maps.Copy(all.Writable, d.spec.Writable)
+		maps.Copy(all.Sysctl, d.spec.Sysctl)
+		all.Start, all.Modules = append(all.Start, d.spec.Start...), append(all.Modules, d.spec.Modules...)
+		for _, pattern := range d.spec.Replaces {
+			all.Replaces = append(all.Replaces, merged(tree.Clean(pattern)))
+		}
+	}
+	all.Start, all.Replaces = slices.Compact(slices.Sorted(slices.Values(all.Start))), slices.Compact(slices.Sorted(slices.Values(all.Replaces)))
+	return all
 }
 
 func describeTop(names []string) string {

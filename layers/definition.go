@@ -67,7 +67,7 @@ func StockNames() []string {
 // Stock returns a stock layer.
 func Stock(name string) (*Definition, error) {
 	if !slices.Contains(StockNames(), name) {
-		return nil, fault.Input.Errorf("there is no stock layer %q (%s); for a layer of your own, give `path:`", name, suggest.Hint(name, StockNames()))
+		return nil, fault.Input.Errorf("there is no stock layer %q (%s); a layer of your own is named by its folder, as in `path: NAME` or `with: [./NAME]`", name, suggest.Hint(name, StockNames()))
 	}
 	dir := path.Join(catalogDir, name)
 	data, err := catalog.ReadFile(path.Join(dir, specFile))

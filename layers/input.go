@@ -42,16 +42,27 @@ func (d *Definition) sources(origin string, a arch.Arch) []sourceSpec {
 	})
 }
 
-func (d *Definition) bind(origin string, v Version, a arch.Arch) []boundSource {
+// bind returns the layer's own sources, and then those of the layers inside it. Each of these has its own version,
+// and follows the layer's origin if it has one of that name.
+func (l Layer) bind(locked lock.Layer, a arch.Arch) []boundSource {
 	var bound []boundSource
-	for _, s := range d.sources(origin, a) {
-		s = s.expand(v, a)
-		bound = append(bound, boundSource{s, d.input(s, a)})
+	for i, d := range l.definitions() {
+		origin, v := locked.Origin, Version(locked.Version)
+		if i > 0 {
+			v = d.spec.Version
+			if !slices.Contains(d.Origins(), origin) {
+				origin = Layer{Definition: d}.origins()[0]
+			}
+		}
+		for _, s := range d.sources(origin, a) {
+			s = s.expand(v, a)
+			bound = append(bound, boundSource{s, d.input(l.ID, s, a)})
+		}
 	}
 	return bound
 }
 
-func (d *Definition) input(s sourceSpec, a arch.Arch) input {
+func (d *Definition) input(id string, s sourceSpec, a arch.Arch) input {
 	switch {
 	case s.Dir != "" && d.stock:
 		return dirInput{path.Join(d.dir, s.Dir), true}
@@ -68,7 +79,7 @@ func (d *Definition) input(s sourceSpec, a arch.Arch) input {
 	case s.Conda != "":
 		return condaInput{s.Conda, a}
 	}
-	return debInput{s, a}
+	return debInput{s, a, id}
 }
 
 // imageRef tells a layout from a registry's image: it is written as a path or with oci: before it, or it exists.

@@ -2,6 +2,7 @@ package layers
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -18,6 +19,8 @@ type Layer struct {
 	// Version and From, if set, override the definition's.
 	Version Version
 	From    []string
+	// With are further definitions whose contents go into the same image.
+	With []*Definition
 	// At is the layer's entry in the project.
 	At yamlfile.Place
 }
@@ -39,8 +42,19 @@ func (l Layer) Validate() error {
 			return l.Definition.at.Errorf("the layer needs a version; add one, as in `version: \"1.0.0\"`")
 		}
 	}
+	for _, d := range l.With {
+		if d.spec.Version == "" && slices.ContainsFunc(d.allSources(), sourceSpec.usesVersion) {
+			return d.at.Errorf("the sources use a version, so add one, as in `version: \"1.0.0\"`")
+		}
+	}
 	return nil
 }
+
+func (d *Definition) allSources() []sourceSpec {
+	return slices.Concat(append(slices.Collect(maps.Values(d.spec.Origins)), d.spec.Sources)...)
+}
+
+func (l Layer) definitions() []*Definition { return append([]*Definition{l.Definition}, l.With...) }
 
 func (l Layer) version() Version { return cmp.Or(l.Version, l.Definition.spec.Version) }
 
@@ -58,7 +72,7 @@ func (l Layer) origins() []string {
 func (s sourceSpec) hasVersion() bool { return s.Go != "" || s.Conda != "" || len(s.Deb) > 0 }
 
 // Single returns a layer that holds all of one directory, archive or "oci:DIR" layout. Its path is relative to dir.
-func Single(id string, version Version, dir, path string) (Layer, error) {
+func Single(id string, version Version, dir, path string, replaces []string) (Layer, error) {
 	s := sourceSpec{literal: true}
 	switch info, err := os.Stat(within(dir, path)); {
 	case strings.HasPrefix(path, "oci:"):
@@ -70,6 +84,6 @@ func Single(id string, version Version, dir, path string) (Layer, error) {
 	default:
 		s.Archive = path
 	}
-	l := Layer{ID: id, Version: version, Definition: &Definition{spec: spec{Sources: []sourceSpec{s}}, dir: dir}}
+	l := Layer{ID: id, Version: version, Definition: &Definition{spec: spec{Sources: []sourceSpec{s}, Replaces: replaces}, dir: dir}}
 	return l, l.Validate()
 }

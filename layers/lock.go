@@ -66,7 +66,7 @@ func (l Layer) accepts(locked lock.Layer, a arch.Arch) bool {
 }
 
 func (l Layer) pinnedSources(locked lock.Layer, a arch.Arch) []boundSource {
-	return slices.DeleteFunc(l.Definition.bind(locked.Origin, Version(locked.Version), a), func(s boundSource) bool { return s.request() == "" })
+	return slices.DeleteFunc(l.bind(locked, a), func(s boundSource) bool { return s.request() == "" })
 }
 
 func findPin(pins []lock.Pin, s boundSource) (lock.Pin, bool) {
@@ -204,7 +204,7 @@ func (l Layer) newestVersion(ctx context.Context, env source.Env, origin string,
 		}
 		answer = strings.TrimSpace(text)
 	} else {
-		pin, err := boundSource{s, l.Definition.input(s, a)}.pin(ctx, env)
+		pin, err := boundSource{s, l.Definition.input(l.ID, s, a)}.pin(ctx, env)
 		if err != nil {
 			return "", err
 		}

@@ -2,7 +2,6 @@ package layers
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -23,19 +22,6 @@ func (s sourceSpec) destination() string {
 	return cmp.Or(s.To, "/")
 }
 
-// matches reports whether a pattern matches name or one of its parents.
-func matches(pattern, name string) bool {
-	for pattern = tree.Clean(pattern); ; name = path.Dir(name) {
-		if ok, _ := path.Match(pattern, name); ok || name == "/" {
-			return ok
-		}
-	}
-}
-
-func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
-}
-
 // stripped returns name without its leading folders, or "" if nothing is left.
 func (s sourceSpec) stripped(name string) string {
 	for range s.Strip {
@@ -50,7 +36,7 @@ func (s sourceSpec) stripped(name string) string {
 
 // place returns where an entry of the source goes, or "" if it is not taken.
 func (s sourceSpec) place(name string) string {
-	if name = s.stripped(name); name == "" || len(s.Only) > 0 && !matchesAny(s.Only, name) || matchesAny(s.Omit, name) {
+	if name = s.stripped(name); name == "" || len(s.Only) > 0 && !tree.MatchesAny(s.Only, name) || tree.MatchesAny(s.Omit, name) {
 		return ""
 	}
 	return tree.Clean(s.destination() + name)
@@ -78,7 +64,7 @@ func (s sourceSpec) selected(files *tree.Tree) (*tree.Tree, error) {
 		}
 	}
 	for i, pattern := range s.Only {
-		if !slices.ContainsFunc(names, func(name string) bool { return matches(pattern, "/"+name) }) {
+		if !slices.ContainsFunc(names, func(name string) bool { return tree.Matches(pattern, "/"+name) }) {
 			return nil, s.at.Key("only").Index(i).Errorf("the source has nothing that matches %q; %s", pattern, suggest.Hint(strings.TrimPrefix(pattern, "/"), names))
 		}
 	}

@@ -61,7 +61,7 @@ func movedLink(files *tree.Tree, name string, link *tree.Node) *tree.Node {
 		target = path.Join(path.Dir(name), target)
 	}
 	moved := target
-	if files.Get(target) != nil {
+	if files.Get(target) != nil || files.Get("/usr"+target) != nil {
 		moved = merged(target)
 	}
 	switch {

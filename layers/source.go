@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/component"
 	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/suggest"
 	"github.com/imgctl/imgctl/internal/tree"
@@ -32,6 +33,11 @@ type sourceSpec struct {
 	Omit  []string    `yaml:"omit"`
 	To    string      `yaml:"to"`
 	Mode  tree.Perm   `yaml:"mode"`
+
+	License string `yaml:"license"`
+
+	Commands []string `yaml:"commands"`
+	Include  []string `yaml:"include"`
 
 	SHA256      digest.SHA256 `yaml:"sha256"`
 	ChecksumURL string        `yaml:"checksum_url"`
@@ -61,7 +67,7 @@ func keysSet(keys map[string]bool) []string {
 
 // misplacedKeys returns the keys that are set but mean nothing for the source's kind.
 func (s sourceSpec) misplacedKeys() []string {
-	notRemote, notGo := s.address() == "", s.Go == ""
+	notRemote, notGo, relocated := s.address() == "", s.Go == "", len(s.Commands) > 0
 	return keysSet(map[string]bool{
 		"sha256":       !s.SHA256.IsZero() && notRemote && s.Archive == "",
 		"checksum_url": s.ChecksumURL != "" && notRemote,
@@ -70,8 +76,13 @@ func (s sourceSpec) misplacedKeys() []string {
 		"set":          s.Set != nil && notGo,
 		"siblings":     s.Siblings != "" && notGo,
 		"cgo":          s.CGO && notGo,
-		"strip":        s.Strip != 0 && s.singleFile(),
-		"only":         s.Only != nil && s.singleFile(),
+		"commands":     s.Commands != nil && s.Deb == nil,
+		"include":      s.Include != nil && !relocated,
+		"license":      s.License != "" && s.Dir != "",
+		"to":           s.To != "" && relocated,
+		"mode":         s.Mode != 0 && relocated,
+		"strip":        s.Strip != 0 && (s.singleFile() || relocated),
+		"only":         s.Only != nil && (s.singleFile() || relocated),
 		"omit":         s.Omit != nil && s.singleFile(),
 	})
 }
@@ -106,6 +117,10 @@ func (s sourceSpec) validate() error {
 		return s.at.Errorf("say with `to:` where the file goes, as in /usr/bin/tool")
 	case s.Strip < 0:
 		return s.at.Key("strip").Errorf("give the number of leading folders to remove")
+	case s.License != "" && !component.ValidLicense(s.License):
+		return s.at.Key("license").Errorf("%q is not an SPDX expression; write it as in Apache-2.0 or GPL-2.0-or-later", s.License)
+	case slices.ContainsFunc(s.Commands, func(name string) bool { return strings.Contains(name, "/") }):
+		return s.at.Key("commands").Errorf("give bare names; for a program that is not in bin or sbin, use `include:`")
 	case slices.Contains(strings.Split(s.To, "/"), ".."):
 		return s.at.Key("to").Errorf("write the path without ..")
 	}
@@ -132,7 +147,7 @@ func (s sourceSpec) validateForms(kind string) error {
 			errs = append(errs, s.at.Key(key).Errorf("write a full address that starts with https://"))
 		}
 	}
-	for _, pattern := range slices.Concat(s.Only, s.Omit) {
+	for _, pattern := range slices.Concat(s.Only, s.Omit, s.Include) {
 		if _, err := path.Match(pattern, ""); err != nil {
 			errs = append(errs, s.at.Errorf("%q is not a valid pattern; close its [, or escape it with \\", pattern))
 		}
@@ -161,7 +176,8 @@ func (s sourceSpec) mapText(change func(key, text string) string) sourceSpec {
 		}
 		return list
 	}
-	s.Only, s.Omit, s.Set = changeAll("only", s.Only), changeAll("omit", s.Omit), maps.Clone(s.Set)
+	s.Only, s.Omit, s.Include = changeAll("only", s.Only), changeAll("omit", s.Omit), changeAll("include", s.Include)
+	s.Set = maps.Clone(s.Set)
 	for name, value := range sorted(s.Set) {
 		s.Set[name] = change("set", value)
 	}

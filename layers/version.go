@@ -63,11 +63,6 @@ func fullVersion(locked lock.Layer) string {
 	return locked.Version
 }
 
-// Stem is the name of a layer's files without their suffix, as sysext-bakery forms it: kubernetes-v1.34.3-x86-64.
-func Stem(id string, locked lock.Layer, a arch.Arch) string {
-	return fmt.Sprintf("%s-v%s-%s", id, fullVersion(locked), a.Systemd())
-}
-
 var placeholder = regexp.MustCompile(`\{[A-Za-z_]+\}`)
 
 // placeholders returns what each {name} in a source stands for.

@@ -21,14 +21,14 @@ type fixtures struct {
 	busybox v1.Image
 }
 
-func prepare(ctx context.Context, env source.Env, os images.OS, a arch.Arch) (*fixtures, error) {
+func prepare(ctx context.Context, env source.Env, base images.Base, a arch.Arch) (*fixtures, error) {
 	// Find out that guests cannot have a network before minutes go into the rest.
 	network, err := testnet.New(ctx)
 	if err != nil {
 		return nil, err
 	}
 	network.Close()
-	disk, err := os.Disk(ctx, env, a)
+	disk, err := base.Disk(ctx, env, a)
 	if err != nil {
 		return nil, err
 	}

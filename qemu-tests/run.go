@@ -37,7 +37,7 @@ type Plan struct {
 	Release release.Release
 	// Nodes are of one architecture.
 	Nodes []release.Node
-	OS    images.OS
+	Base  images.Base
 	// Timeout is for each scenario, and does not count the time that fetching and building take.
 	Timeout time.Duration
 }
@@ -64,11 +64,11 @@ func Run(ctx context.Context, env source.Env, plan Plan) (*evidence.Run, error) 
 		return nil, err
 	}
 	a := plan.Nodes[0].Arch
-	fixtures, err := prepare(ctx, env, plan.OS, a)
+	fixtures, err := prepare(ctx, env, plan.Base, a)
 	if err != nil {
 		return nil, err
 	}
-	record, err := evidence.Begin(plan.Dist, evidence.Run{Suite: plan.Suite, OS: plan.OS.String(), Arch: a, Accelerator: fixtures.host.Accelerator})
+	record, err := evidence.Begin(plan.Dist, evidence.Run{Suite: plan.Suite, OS: plan.Base.String(), Arch: a, Accelerator: fixtures.host.Accelerator})
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ var errCheckFailed = errors.New("a check failed")
 
 // play returns an error only for what ends the whole run.
 func (r *rig) play(ctx context.Context, s scenario) error {
-	r.env.Log.Stepf("%s: scenario %s of node %s, on %s (%s)", r.plan.Suite, s.name, r.node.Name, r.plan.OS, r.host.Accelerator)
+	r.env.Log.Stepf("%s: scenario %s of node %s, on %s (%s)", r.plan.Suite, s.name, r.node.Name, r.plan.Base, r.host.Accelerator)
 	limited, cancel := context.WithTimeoutCause(ctx, r.plan.Timeout,
 		fmt.Errorf("timed out after %s; on a slow host, raise --timeout", r.plan.Timeout))
 	defer cancel()

@@ -14,7 +14,9 @@ func smokeBoot(ctx context.Context, r *rig) error {
 	files := map[string]string{samplePath: sample.image}
 	first := []step{{"the node boots", (*guest).login}, ignitionRan, layersMerged, usrReadOnly}
 	second := []step{{"the node reboots", (*guest).reboot}, ignitionRanOnce, layersMerged, usrReadOnly}
-	last := []step{layersReadable, sample.step(), noUnitFailed}
+	tools, toolsAgain := toolSteps(r)
+	first, second = append(first, unitsStarted), append(second, unitsStarted)
+	last := []step{layersReadable, sample.step(), noUnitFailed, daemonsOwnLibraries}
 	if r.node.KubeletMode != "" {
 		pod := newWebPod(r, files)
 		running := []step{kubeletHealthy, settingsApplied, pod.step(), kubeletNeverRestarted}
@@ -27,5 +29,5 @@ func smokeBoot(ctx context.Context, r *rig) error {
 		return err
 	}
 	defer g.close()
-	return r.steps(g, slices.Concat(first, second, last)...)
+	return r.steps(g, slices.Concat(first, tools, second, toolsAgain, last, []step{commandsRun})...)
 }

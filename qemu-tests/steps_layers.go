@@ -46,14 +46,16 @@ var usrReadOnly = script("/usr is read-only", `[[ $(LC_ALL=C touch /usr/bin/prob
 // noUnitFailed leaves out the OS's own units, some of which cannot work without a network.
 var noUnitFailed = step{"no unit of a layer has failed", func(g *guest) error {
 	return g.run(`for unit in $(systemctl list-units --state=failed --plain --no-legend | cut -d' ' -f1); do
-		for dir in /run/imgctl-test/layers/*; do
+		for dir in ` + mountedLayers + `/*; do
 			file=$(systemctl show --property=FragmentPath --value "$unit")
 			if [ -n "$file" ] && [ -e "$dir$file" ]; then systemctl status --no-pager "$unit"; false; fi
 		done
 	done`)
 }}
 
-// layersReadable leaves each layer mounted below /run/imgctl-test/layers.
+// mountedLayers is where layersReadable leaves each layer mounted, for the steps after it.
+const mountedLayers = "/run/imgctl-test/layers"
+
 var layersReadable = step{"the kernel reads every file of each layer as unsquashfs does", func(g *guest) error {
 	for _, l := range g.layers {
 		want, err := g.unsquashedSums(l)
@@ -61,7 +63,7 @@ var layersReadable = step{"the kernel reads every file of each layer as unsquash
 			return err
 		}
 		got, err := g.output(fmt.Sprintf(`mkdir -p %[1]s; mount -t squashfs -o loop,ro %[2]s %[1]s; cd %[1]s
-			find . -type f -print0 | xargs -0 -P2 -n1 sha256sum -z`, "/run/imgctl-test/layers/"+l.ID, shellescape.Quote(imageOnNode(l))))
+			find . -type f -print0 | xargs -0 -P2 -n1 sha256sum -z`, mountedLayers+"/"+l.ID, shellescape.Quote(imageOnNode(l))))
 		if err != nil {
 			return err
 		}

@@ -1,76 +1,101 @@
-// Package check holds the rules for a layer and for the node that it is merged into.
+// Package check holds the rules for a node: the OS with its layers merged. It refuses what would break the node, and
+// warns of what only may.
 package check
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"path"
+	"slices"
+	"strings"
 
-	"github.com/imgctl/imgctl/internal/arch"
-	"github.com/imgctl/imgctl/internal/elf"
-	"github.com/imgctl/imgctl/internal/hostpath"
-	"github.com/imgctl/imgctl/internal/suggest"
+	"github.com/imgctl/imgctl/internal/osprofile"
+	"github.com/imgctl/imgctl/internal/sysext"
 	"github.com/imgctl/imgctl/internal/tree"
-	"github.com/imgctl/imgctl/internal/unitfile"
 )
 
-// Layer is what the checks see of a layer.
-type Layer struct {
-	ID       string
-	Arch     arch.Arch
-	Tree     *tree.Tree
-	Start    []string
-	Replaces []string
-}
+// Severity says whether a finding stops a build.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
 
 // Finding is one way in which a layer would harm a node.
 type Finding struct {
-	Layer  string `json:"layer"`
-	Path   string `json:"path"`
-	Harm   string `json:"harm"`
-	Remedy string `json:"remedy"`
+	Severity Severity `json:"severity"`
+	Layer    string   `json:"layer"`
+	Path     string   `json:"path"`
+	Harm     string   `json:"harm"`
+	Remedy   string   `json:"remedy"`
 }
 
 func (f Finding) String() string {
-	return fmt.Sprintf("layer %s: %s: %s; %s", f.Layer, f.Path, f.Harm, f.Remedy)
+	return fmt.Sprintf("layer %s: %s: %s; %s", tree.Printable(f.Layer), tree.Printable(f.Path), tree.Printable(f.Harm), tree.Printable(f.Remedy))
 }
 
-// Alone returns what is wrong with a layer on any node.
-func Alone(l Layer) (findings []Finding, err error) {
-	refuse := func(path, harm, remedy string) { findings = append(findings, Finding{l.ID, path, harm, remedy}) }
-	if l.Tree.Get("/opt") != nil {
-		refuse("/opt", "merging it would make all of the node's /opt read-only", "put the files below /usr, such as in /usr/libexec")
-	}
-	if l.Tree.Get("/usr/lib/os-release") != nil {
-		refuse("/usr/lib/os-release", "systemd refuses a layer that has it", "leave it out with `omit:`")
-	}
-	var units []string
-	for name := range l.Tree.Get(hostpath.Units).Children() {
-		units = append(units, name)
-	}
-	for _, unit := range l.Start {
-		if l.Tree.Get(path.Join(hostpath.Units, unit)) == nil && l.Tree.Get(path.Join(hostpath.Units, unitfile.Template(unit))) == nil {
-			refuse(path.Join(hostpath.Units, unit), "`start:` names this unit, but there is none", suggest.Hint(unit, units))
+// rules each look at one layer on its node.
+var rules = []func(*subject) error{
+	(*subject).shape, (*subject).release, (*subject).hiding, (*subject).realSbin, (*subject).links,
+	(*subject).programs, (*subject).units, (*subject).udevRules, (*subject).identity, (*subject).pairs,
+}
+
+// Node checks layers that are merged on one OS, and returns all that it finds. The error is for a file that cannot be read.
+func Node(os osprofile.Profile, layers ...sysext.Layer) ([]Finding, error) {
+	n := newNode(os, layers)
+	for _, l := range layers {
+		for _, rule := range rules {
+			if err := rule(&subject{node: n, Layer: l}); err != nil {
+				return nil, fmt.Errorf("checking layer %s: %w", l.ID, err)
+			}
 		}
 	}
-	for name, node := range l.Tree.All() {
-		if !node.Executable() {
-			continue
+	return Sorted(n.findings), nil
+}
+
+// Nodes is Node for each list of layer IDs, and for each layer that is in none of them by itself.
+func Nodes(os osprofile.Profile, layers []sysext.Layer, nodes [][]string) ([]Finding, error) {
+	nodes = slices.Clone(nodes)
+	for _, l := range layers {
+		if !slices.Contains(slices.Concat(nodes...), l.ID) {
+			nodes = append(nodes, []string{l.ID})
 		}
-		r, err := node.Content.Open()
+	}
+	slices.SortFunc(nodes, slices.Compare)
+	var all []Finding
+	for _, ids := range slices.CompactFunc(nodes, slices.Equal) {
+		findings, err := Node(os, slices.DeleteFunc(slices.Clone(layers), func(l sysext.Layer) bool { return !slices.Contains(ids, l.ID) })...)
 		if err != nil {
 			return nil, err
 		}
-		switch f, err := elf.Read(r, node.Content.Size()); {
-		case errors.Is(err, elf.ErrNotELF):
-		case err != nil:
-			refuse(name, err.Error(), "get the file again")
-		case f.Runnable() && f.Machine != l.Arch.Machine():
-			refuse(name, fmt.Sprintf("it is built for %s and cannot run on %s", f.Machine, l.Arch), "use the build for that architecture")
-		}
-		if err := r.Close(); err != nil {
-			return nil, err
-		}
+		all = append(all, findings...)
 	}
-	return findings, nil
+	return Sorted(all), nil
+}
+
+// Sorted orders findings by layer and path, and drops repeats.
+func Sorted(findings []Finding) []Finding {
+	slices.SortFunc(findings, func(a, b Finding) int {
+		return cmp.Or(strings.Compare(a.Layer, b.Layer), strings.Compare(a.Path, b.Path), strings.Compare(a.Harm, b.Harm))
+	})
+	return slices.Compact(findings)
+}
+
+// subject is the layer that a rule looks at.
+type subject struct {
+	*node
+	sysext.Layer
+}
+
+func (s *subject) report(severity Severity, path, harm, remedy string) {
+	s.findings = append(s.findings, Finding{severity, s.ID, path, harm, remedy})
+}
+
+// lacking is the remedy for something that is not on the node.
+func (s *subject) lacking(remedy string) string {
+	if s.os.Partial {
+		return remedy + " (only well-known files of " + s.os.Name + " were looked at; a locked project checks against its full listing)"
+	}
+	return remedy
 }

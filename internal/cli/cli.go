@@ -72,7 +72,10 @@ func (a *app) root() *cobra.Command {
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work in `DIR`")
-	for _, cmd := range []*cobra.Command{a.initCommand(), a.lockCommand(), a.buildCommand(), a.packCommand(), a.ignitionCommand(), a.testCommand()} {
+	for _, cmd := range []*cobra.Command{
+		a.initCommand(), a.lockCommand(), a.buildCommand(), a.packCommand(), a.ignitionCommand(), a.testCommand(),
+		a.inspectCommand(), a.diffCommand(),
+	} {
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			a.started = true

@@ -47,7 +47,7 @@ func (a *app) lockCommand() *cobra.Command {
 		},
 	}
 	overrideFlags(cmd, &overrides)
-	cmd.Flags().StringSliceVar(&update, "update", nil, "take the newest inputs of the layers with these `ID`s, or of all")
+	cmd.Flags().StringSliceVar(&update, "update", nil, "take the newest inputs of the layers with these `ID`s, or of all; the ID os is the OS")
 	cmd.Flags().Lookup("update").NoOptDefVal = allLayers
 	cmd.Flags().StringSliceVar(&options.Revise, "revise", nil, "raise the revision of the layer `ID`, for a change that the lock cannot see")
 	return cmd

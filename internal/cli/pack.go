@@ -5,14 +5,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/pipeline"
 	"github.com/imgctl/imgctl/layers"
 )
 
 func (a *app) packCommand() *cobra.Command {
-	var name, output string
-	version, architecture := layers.Version("0"), arch.AMD64
+	var name string
+	var replaces []string
+	version, options := layers.Version("0"), pipeline.PackOptions{Arch: arch.AMD64, OS: images.DefaultOS}
 	cmd := &cobra.Command{
 		Use:   "pack SOURCE --name NAME -o FILE",
 		Short: "Make one checked sysext image from a directory, an archive or an OCI layout",
@@ -22,25 +24,30 @@ func (a *app) packCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	cmd.Flags().StringVar(&name, "name", "", "the extension's `NAME`")
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write the image to `FILE`")
+	cmd.Flags().StringVarP(&options.Output, "output", "o", "", "write the image to `FILE`")
 	textFlag(cmd, &version, "version", "the extension's `VERSION`")
-	textFlag(cmd, &architecture, "arch", "the `ARCH` that its programs are for")
+	textFlag(cmd, &options.Arch, "arch", "the `ARCH` that its programs are for")
+	textFlag(cmd, &options.OS, "os", "check against the built-in profile of this `OS`")
+	cmd.Flags().StringSliceVar(&replaces, "replaces", nil, "the `PATHS` of the OS that the layer may hide, as replaces: in layer.yaml")
+	cmd.Flags().StringVar(&options.SBOM, "sbom", "", "also write an SPDX SBOM to `FILE`")
 	asJSON := jsonFlag(cmd)
 	_, _ = cmd.MarkFlagRequired("name"), cmd.MarkFlagRequired("output") // Both exist.
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		l, err := layers.Single(name, version, a.dir, args[0])
+		l, err := layers.Single(name, version, a.dir, args[0], replaces)
 		if err != nil {
 			return err
 		}
-		time, err := buildTime()
-		if err != nil {
+		if options.Time, err = buildTime(); err != nil {
 			return err
+		}
+		if options.Output = a.path(options.Output); options.SBOM != "" {
+			options.SBOM = a.path(options.SBOM)
 		}
 		env, err := a.env(true)
 		if err != nil {
 			return err
 		}
-		file, err := pipeline.Pack(cmd.Context(), env, l, architecture, time, a.path(output))
+		file, err := pipeline.Pack(cmd.Context(), env, l, options)
 		if err != nil {
 			return err
 		}

@@ -52,3 +52,9 @@ func ExtensionRelease(id string) string { return ExtensionReleases + "/extension
 
 // Factory is where the layer with this ID keeps the files that are copied to a node's /etc. Their paths follow it.
 func Factory(id string) string { return "/usr/share/factory/" + id }
+
+// Private is the directory of the layer with this ID that nothing else loads from.
+func Private(id string) string { return "/usr/lib/imgctl/" + id }
+
+// Licenses holds the copyright files of the packages in the layer with this ID.
+func Licenses(id string) string { return "/usr/share/licenses/" + id }

@@ -26,7 +26,18 @@ const (
 // File is a whole lock.
 type File struct {
 	Format int              `yaml:"format"`
+	OS     *OS              `yaml:"os,omitempty"`
 	Layers map[string]Layer `yaml:"layers"`
+}
+
+// OS pins a release of Flatcar. release.json has it too, for the tests to boot what the build was checked against.
+type OS struct {
+	Request string `yaml:"request" json:"request"`
+	Version string `yaml:"version" json:"version"`
+	// Key is the fingerprint of the key whose signatures were checked.
+	Key string `yaml:"key" json:"key"`
+	// Files are by their names on the release server.
+	Files map[arch.Arch]map[string]digest.SHA256 `yaml:"files" json:"files"`
 }
 
 // Layer pins one layer of the project.

@@ -6,18 +6,21 @@ import (
 	"context"
 	"path"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/imgctl/imgctl/ignition"
+	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/component"
 	"github.com/imgctl/imgctl/internal/hostpath"
 	"github.com/imgctl/imgctl/internal/lock"
+	"github.com/imgctl/imgctl/internal/osprofile"
 	"github.com/imgctl/imgctl/internal/project"
 	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/sbom"
 	"github.com/imgctl/imgctl/internal/source"
-	"github.com/imgctl/imgctl/internal/tree"
+	"github.com/imgctl/imgctl/internal/sysext"
 	"github.com/imgctl/imgctl/layers"
 )
 
@@ -41,19 +44,24 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 	if err != nil {
 		return release.Release{}, false, err
 	}
-	assembled, err := assemble(ctx, env, p, locked)
+	base := baseOf(p, locked.OS)
+	all, profiles, err := assemble(ctx, env, p, base, locked)
 	if err != nil {
 		return release.Release{}, false, err
 	}
-	if err := checkProject(env, p, assembled); err != nil {
-		return release.Release{}, false, err
-	}
-	r, out := release.Release{Format: release.Format, OS: p.OS.String(), URL: p.URL, Nodes: []release.Node{}}, &dist{}
-	for _, l := range assembled {
-		layer, err := packLayer(ctx, env, out, p.URL, l, locked.Layers[l.ID], options.Time)
+	r := release.Release{Format: release.Format, OS: p.OS.String(), Base: base.Pin, URL: p.URL, Nodes: []release.Node{}}
+	out := &dist{}
+	for _, l := range all {
+		layer, err := packLayer(ctx, env, out, l, locked.Layers[l.ID], options.Time)
 		if err != nil {
 			return release.Release{}, false, err
 		}
+		layer.Masks = check.Masked(profiles[l.Arch], l)
+		snippet, err := ignition.Snippet(p.URL, layer)
+		if err != nil {
+			return release.Release{}, false, err
+		}
+		layer.Snippet = out.add(stem(l)+".bu", snippet)
 		r.Layers = append(r.Layers, layer)
 	}
 	for _, a := range p.Arch {
@@ -74,53 +82,53 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 	return r, changed, err
 }
 
-func assemble(ctx context.Context, env source.Env, p *project.Project, locked lock.File) (all []check.Layer, err error) {
+// assemble returns every layer for every architecture, if all pass the checks, and what they were checked against.
+func assemble(ctx context.Context, env source.Env, p *project.Project, base images.Base, locked lock.File) ([]sysext.Layer, map[arch.Arch]osprofile.Profile, error) {
+	var all []sysext.Layer
+	var findings []check.Finding
+	var nodes [][]string
+	for _, n := range p.Nodes {
+		nodes = append(nodes, n.Layers)
+	}
+	profiles := map[arch.Arch]osprofile.Profile{}
 	for _, a := range p.Arch {
+		profile, err := base.Profile(ctx, env, a)
+		if err != nil {
+			return nil, nil, err
+		}
+		if profiles[a] = profile; profile.Partial {
+			env.Log.Warnf("%s is not locked, so the checks use %s; run `imgctl lock` for its full listing", p.OS, profile.Describe())
+		}
+		first := len(all)
 		for _, l := range p.Layers {
 			assembled, err := l.Assemble(ctx, env, a, locked.Layers[l.ID])
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			all = append(all, assembled)
 		}
+		found, err := checkLayers(env, profile, all[first:], nodes)
+		if err != nil {
+			return nil, nil, err
+		}
+		findings = append(findings, found...)
 	}
-	return all, nil
+	return all, profiles, judge(env, findings)
 }
 
-func packLayer(ctx context.Context, env source.Env, out *dist, url string, l check.Layer, locked lock.Layer, time uint32) (release.Layer, error) {
-	stem := path.Join("layers", l.ID, layers.Stem(l.ID, locked, l.Arch))
-	image, err := layers.Cached(ctx, env, path.Base(stem)+".raw", l.Tree, time)
+func stem(l sysext.Layer) string { return path.Join("layers", l.ID, l.Stem()) }
+
+func packLayer(ctx context.Context, env source.Env, out *dist, l sysext.Layer, locked lock.Layer, seconds uint32) (release.Layer, error) {
+	image, err := layers.Cached(ctx, env, l.Stem()+".raw", l.Tree, seconds)
 	if err != nil {
 		return release.Layer{}, err
 	}
-	layer := release.Layer{
+	document, err := sbom.Write(l, image.SHA256, time.Unix(int64(seconds), 0))
+	return release.Layer{
 		ID: l.ID, Version: locked.Version, Revision: locked.Revision, Arch: l.Arch, Origin: locked.Origin,
-		Image: out.addImage(stem+".raw", image), Commands: commands(l.Tree), Components: components(l.Tree),
-	}
-	snippet, err := ignition.Snippet(url, layer)
-	layer.Snippet = out.add(stem+".bu", snippet)
-	return layer, err
-}
-
-func commands(t *tree.Tree) []string {
-	names := []string{}
-	for name := range t.Get("/usr/bin").Children() {
-		if _, node := t.Resolve("/usr/bin/" + name); node.Executable() {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-func components(t *tree.Tree) []component.Component {
-	all := []component.Component{}
-	for _, node := range t.All() {
-		if node.From != nil && !slices.Contains(all, *node.From) {
-			all = append(all, *node.From)
-		}
-	}
-	slices.SortFunc(all, func(a, b component.Component) int { return strings.Compare(a.PURL, b.PURL) })
-	return all
+		Image: out.addImage(stem(l)+".raw", image), SBOM: out.add(stem(l)+".spdx.json", document),
+		Commands: l.Commands(), Start: l.Start, Components: append([]component.Component{}, l.Components...),
+	}, err
 }
 
 func renderNode(out *dist, r release.Release, n project.Node, a arch.Arch) (release.Node, error) {

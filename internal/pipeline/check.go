@@ -5,37 +5,41 @@ import (
 
 	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/fault"
-	"github.com/imgctl/imgctl/internal/project"
+	"github.com/imgctl/imgctl/internal/osprofile"
 	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/sysext"
+	"github.com/imgctl/imgctl/internal/tree"
 )
 
 // maxNotes keeps a layer made from a whole root file system from filling the screen.
 const maxNotes = 20
 
-func checkProject(env source.Env, _ *project.Project, all []check.Layer) error {
-	return checkLayers(env, all...)
-}
-
-func checkLayers(env source.Env, all ...check.Layer) error {
-	var lines []string
-	for _, l := range all {
+// checkLayers warns of what the layers' sources had that was not kept, and returns the findings for the nodes.
+func checkLayers(env source.Env, os osprofile.Profile, layers []sysext.Layer, nodes [][]string) ([]check.Finding, error) {
+	for _, l := range layers {
 		for i, note := range l.Tree.Notes {
 			if i == maxNotes {
 				env.Log.Warnf("layer %s: and %d more such", l.ID, len(l.Tree.Notes)-i)
 				break
 			}
-			env.Log.Warnf("layer %s: %q %s", l.ID, note.Path, note.Text)
-		}
-		findings, err := check.Alone(l)
-		if err != nil {
-			return err
-		}
-		for _, f := range findings {
-			lines = append(lines, f.String())
+			env.Log.Warnf("layer %s: %s %s", l.ID, tree.Printable(note.Path), note.Text)
 		}
 	}
-	if len(lines) > 0 {
-		return fault.Input.Errorf("%s", strings.Join(lines, "\n"))
+	return check.Nodes(os, layers, nodes)
+}
+
+// judge prints the warnings, and returns all errors as one.
+func judge(env source.Env, findings []check.Finding) error {
+	var refused []string
+	for _, f := range check.Sorted(findings) {
+		if f.Severity == check.Error {
+			refused = append(refused, f.String())
+		} else {
+			env.Log.Warnf("%s", f)
+		}
+	}
+	if len(refused) > 0 {
+		return fault.Input.Errorf("nothing was written, because this would break a node:\n  %s", strings.Join(refused, "\n  "))
 	}
 	return nil
 }

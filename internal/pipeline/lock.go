@@ -43,7 +43,7 @@ func ensureLock(ctx context.Context, env source.Env, p *project.Project, options
 		ids = append(ids, l.ID)
 	}
 	for _, id := range slices.Concat(options.Update, options.Revise) {
-		if !slices.Contains(ids, id) {
+		if !slices.Contains(ids, id) && (id != osID || slices.Contains(options.Revise, id)) {
 			return lock.File{}, fault.Input.Errorf("the project has no layer %q; %s", id, suggest.Hint(id, ids))
 		}
 	}
@@ -57,10 +57,13 @@ func ensureLock(ctx context.Context, env source.Env, p *project.Project, options
 		return lock.File{}, err
 	case options.Frozen && !found:
 		return lock.File{}, fault.Input.Errorf("--locked needs %s, and there is none; run `imgctl lock` and commit the file", lock.Name)
-	case options.Frozen && len(stale) > 0:
-		return lock.File{}, staleError(stale)
+	case options.Frozen && (len(stale) > 0 || staleOS(env, p, old.OS) != ""):
+		return lock.File{}, staleError(stale, staleOS(env, p, old.OS))
 	}
 	locked := lock.File{Format: old.Format, Layers: map[string]lock.Layer{}}
+	if locked.OS, err = lockOS(ctx, env, p, old.OS, options.UpdateAll || slices.Contains(options.Update, osID)); err != nil {
+		return lock.File{}, err
+	}
 	for _, l := range p.Layers {
 		if locked.Layers[l.ID], err = lockLayer(ctx, env, p, l, old.Layers[l.ID], stale[l.ID], options); err != nil {
 			return lock.File{}, err
@@ -91,8 +94,11 @@ func staleLayers(ctx context.Context, env source.Env, p *project.Project, locked
 	return stale, nil
 }
 
-func staleError(stale map[string]string) error {
+func staleError(stale map[string]string, os string) error {
 	var lines strings.Builder
+	if os != "" {
+		fmt.Fprintf(&lines, "  the OS: %s\n", os)
+	}
 	for _, id := range slices.Sorted(maps.Keys(stale)) {
 		fmt.Fprintf(&lines, "  layer %s: %s\n", id, stale[id])
 	}

@@ -4,44 +4,87 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/google/renameio/v2"
 
+	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/hostpath"
 	"github.com/imgctl/imgctl/internal/lock"
 	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/sbom"
 	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/sysext"
 	"github.com/imgctl/imgctl/layers"
 )
 
-// Pack makes one layer into the file output, which appears whole or not at all.
-func Pack(ctx context.Context, env source.Env, l layers.Layer, a arch.Arch, time uint32, output string) (release.File, error) {
-	if info, err := os.Stat(output); err == nil && !info.Mode().IsRegular() {
-		return release.File{}, fault.Input.Errorf("%s is not a regular file; give -o the name of the image, as in %s.raw", output, l.ID)
+// PackOptions are the choices for packing one layer.
+type PackOptions struct {
+	Arch arch.Arch
+	// OS has its built-in profile checked against.
+	OS   images.OS
+	Time uint32
+	// Output is the image's file, and SBOM that of its SBOM if one is wanted.
+	Output, SBOM string
+}
+
+// Pack makes one layer. Its file appears whole or not at all.
+func Pack(ctx context.Context, env source.Env, l layers.Layer, options PackOptions) (release.File, error) {
+	if info, err := os.Stat(options.Output); err == nil && !info.Mode().IsRegular() {
+		return release.File{}, fault.Input.Errorf("%s is not a regular file; give -o the name of the image, as in %s.raw", options.Output, l.ID)
 	}
-	locked, err := l.Lock(ctx, env, []arch.Arch{a}, lock.Layer{}, false)
+	assembled, err := assembleAlone(ctx, env, l, options)
 	if err != nil {
 		return release.File{}, err
 	}
-	assembled, err := l.Assemble(ctx, env, a, locked)
-	if err != nil {
+	dir := filepath.Dir(options.Output)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return release.File{}, err
 	}
-	if err := checkLayers(env, assembled); err != nil {
-		return release.File{}, err
-	}
-	if err := os.MkdirAll(filepath.Dir(output), 0o755); err != nil {
-		return release.File{}, err
-	}
-	pending, err := renameio.NewPendingFile(output, renameio.WithTempDir(filepath.Dir(output)), renameio.WithPermissions(0o644))
+	pending, err := renameio.NewPendingFile(options.Output, renameio.WithTempDir(dir), renameio.WithPermissions(0o644))
 	if err != nil {
 		return release.File{}, err
 	}
 	defer func() { _ = pending.Cleanup() }() // After the rename there is nothing to clean up.
-	file := release.File{Path: output}
-	if file.SHA256, file.Size, err = layers.Pack(ctx, pending.File, assembled.Tree, time); err != nil {
+	file := release.File{Path: options.Output}
+	if file.SHA256, file.Size, err = layers.Pack(ctx, pending.File, assembled.Tree, options.Time); err != nil {
 		return release.File{}, err
 	}
+	if options.SBOM != "" {
+		document, err := sbom.Write(assembled, file.SHA256, time.Unix(int64(options.Time), 0))
+		if err == nil {
+			err = renameio.WriteFile(options.SBOM, document, 0o644, renameio.WithTempDir(filepath.Dir(options.SBOM)))
+		}
+		if err != nil {
+			return release.File{}, err
+		}
+	}
 	return file, pending.CloseAtomicallyReplace()
+}
+
+func assembleAlone(ctx context.Context, env source.Env, l layers.Layer, options PackOptions) (sysext.Layer, error) {
+	locked, err := l.Lock(ctx, env, []arch.Arch{options.Arch}, lock.Layer{}, false)
+	if err != nil {
+		return sysext.Layer{}, err
+	}
+	assembled, err := l.Assemble(ctx, env, options.Arch, locked)
+	if err != nil {
+		return sysext.Layer{}, err
+	}
+	profile, err := images.Base{OS: options.OS}.Profile(ctx, env, options.Arch)
+	if err != nil {
+		return sysext.Layer{}, err
+	}
+	env.Log.Stepf("checking against %s, and packing", profile.Describe())
+	findings, err := checkLayers(env, profile, []sysext.Layer{assembled}, nil)
+	if err != nil {
+		return sysext.Layer{}, err
+	}
+	for _, name := range check.Masked(profile, assembled) {
+		env.Log.Warnf("the layer takes the place of the OS's extension %s; on a node, link %s to /dev/null", name, hostpath.ExtensionLink(name))
+	}
+	return assembled, judge(env, findings)
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -26,7 +27,7 @@ type TestOptions struct {
 
 // Test runs suites on the build in a project's dist/. It returns the records of those that started.
 func Test(ctx context.Context, env source.Env, projectDir string, options TestOptions) ([]*evidence.Run, error) {
-	plan := qemutests.Plan{Focus: options.Focus, Dist: Dist(projectDir), OS: options.OS, Timeout: options.Timeout}
+	plan := qemutests.Plan{Focus: options.Focus, Dist: Dist(projectDir), Timeout: options.Timeout}
 	for _, plan.Suite = range options.Suites {
 		if err := plan.Validate(); err != nil {
 			return nil, err
@@ -39,9 +40,12 @@ func Test(ctx context.Context, env source.Env, projectDir string, options TestOp
 	if plan.Nodes, err = plan.Release.Select(options.Node, options.Arch); err != nil {
 		return nil, err
 	}
-	if plan.OS == "" {
-		if err := plan.OS.UnmarshalText([]byte(plan.Release.OS)); err != nil {
-			return nil, fault.Input.Errorf("%s: %w", release.Name, err)
+	if plan.Base, err = images.BaseOf(plan.Release); err != nil {
+		return nil, err
+	}
+	if os := cmp.Or(options.OS, plan.Base.OS); os != plan.Base.OS || plan.Base.Pin == nil {
+		if plan.Base, err = os.Resolve(ctx, env, []arch.Arch{plan.Nodes[0].Arch}); err != nil {
+			return nil, err
 		}
 	}
 	runs, failures := []*evidence.Run{}, []error(nil)

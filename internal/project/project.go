@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/imgctl/imgctl"
 	"github.com/imgctl/imgctl/images"
@@ -42,6 +43,7 @@ type layerEntry struct {
 	Path    string         `yaml:"path"`
 	Version layers.Version `yaml:"version"`
 	From    []string       `yaml:"from"`
+	With    []string       `yaml:"with"`
 }
 
 type nodeEntry struct {
@@ -126,20 +128,24 @@ func (e layerEntry) load(dir, id string, from []string, at yamlfile.Place) (laye
 	case e.Path != "" && e.Use != "":
 		return l, at.Errorf("`use` names a stock layer and `path` one of your own; keep one of them")
 	case e.Path != "":
-		l.Definition, err = layers.Load(dir, e.Path)
-		if errors.Is(err, fs.ErrNotExist) {
-			err = at.Key("path").Wrap(err)
-		}
+		l.Definition, err = definition(dir, e.Path, true, at.Key("path"))
+	case e.Use != "":
+		l.Definition, err = definition(dir, e.Use, false, at.Key("use"))
 	default:
-		l.Definition, err = layers.Stock(cmp.Or(e.Use, id))
-		if e.Use != "" {
-			err = at.Key("use").Wrap(err)
-		} else {
-			err = at.Wrap(err)
-		}
+		l.Definition, err = definition(dir, id, false, at)
 	}
 	if err != nil {
 		return l, err
+	}
+	for i, name := range e.With {
+		if slices.Index(e.With, name) < i {
+			continue
+		}
+		d, err := definition(dir, name, strings.Contains(name, "/"), at.Key("with").Index(i))
+		if err != nil {
+			return l, err
+		}
+		l.With = append(l.With, d)
 	}
 	if origins := l.Definition.Origins(); len(from) > 0 && len(origins) > 0 {
 		for _, origin := range from {
@@ -150,6 +156,19 @@ func (e layerEntry) load(dir, id string, from []string, at yamlfile.Place) (laye
 		l.From = from
 	}
 	return l, l.Validate()
+}
+
+// definition returns a stock layer or one in a folder. A mistake inside a layer.yaml has a place of its own.
+func definition(dir, name string, inFolder bool, at yamlfile.Place) (*layers.Definition, error) {
+	if !inFolder {
+		d, err := layers.Stock(name)
+		return d, at.Wrap(err)
+	}
+	d, err := layers.Load(dir, name)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		err = at.Wrap(err)
+	}
+	return d, err
 }
 
 // A node's name becomes part of file names.

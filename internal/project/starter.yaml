@@ -13,6 +13,8 @@ layers:
     version: "1.34"
     # release (the official downloads), conda-forge or source.
     from: [{from}]
+    # Host tools in the same image. Flatcar has its own iSCSI, NFS and network tools; add iscsi, nfs or nettools to pin them.
+    with: [rbd]
 
 nodes:
   worker:

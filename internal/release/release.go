@@ -16,6 +16,7 @@ import (
 	"github.com/imgctl/imgctl/internal/component"
 	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/lock"
 	"github.com/imgctl/imgctl/internal/suggest"
 )
 
@@ -30,6 +31,8 @@ const (
 type Release struct {
 	Format int    `json:"format"`
 	OS     string `json:"os"`
+	// Base is nil for the reference OS, and for a Flatcar that was not locked.
+	Base *lock.OS `json:"base,omitempty"`
 	// URL is where nodes expect the layers' paths to start.
 	URL    string  `json:"url"`
 	Layers []Layer `json:"layers"`
@@ -52,6 +55,11 @@ type Layer struct {
 	Origin   string    `json:"origin,omitempty"`
 	Image    File      `json:"image"`
 	Snippet  File      `json:"snippet"`
+	SBOM     File      `json:"sbom"`
+	// Start has the units that start at boot.
+	Start []string `json:"start,omitempty"`
+	// Masks has the OS's own extensions that the layer takes the place of.
+	Masks []string `json:"masks,omitempty"`
 	// Commands are the names of the programs in /usr/bin.
 	Commands   []string              `json:"commands"`
 	Components []component.Component `json:"components"`
@@ -90,7 +98,7 @@ func (m *KubeletMode) UnmarshalText(text []byte) error {
 func (r Release) Files() []File {
 	var files []File
 	for _, l := range r.Layers {
-		files = append(files, l.Image, l.Snippet)
+		files = append(files, l.Image, l.Snippet, l.SBOM)
 	}
 	for _, n := range r.Nodes {
 		files = append(files, n.Butane, n.Ignition)

@@ -50,21 +50,26 @@ func bootFiles(ctx context.Context, env source.Env, a arch.Arch) (*tree.Tree, er
 	return deb.Tree(ctx, env, a, pinned)
 }
 
-// Disk returns the path of a raw disk that starts through UEFI and has never been booted. It must not be written to.
-func Disk(ctx context.Context, env source.Env, a arch.Arch) (string, error) {
-	const name = "disk.raw"
+func cacheKey(a arch.Arch, extra []string) (digest.SHA256, error) {
 	own, err := dir.Embedded(files, "files")
 	if err != nil {
-		return "", err
+		return digest.SHA256{}, err
 	}
-	ownDigest, err := own.Digest()
+	sum, err := own.Digest()
+	return digest.OfStrings(slices.Concat([]string{revision, deb.Suite, string(a), sum.String(), ignitionModule}, packages, extra)...), err
+}
+
+// Disk returns the path of a raw disk that starts through UEFI and has never been booted. It must not be written to.
+// With extra packages, it stands in for an OS that has more tools of its own.
+func Disk(ctx context.Context, env source.Env, a arch.Arch, extra ...string) (string, error) {
+	const name = "disk.raw"
+	key, err := cacheKey(a, extra)
 	if err != nil {
 		return "", err
 	}
-	key := digest.OfStrings(append([]string{revision, deb.Suite, string(a), ownDigest.String(), ignitionModule}, packages...)...)
 	entry, err := env.Cache.Dir(ctx, "reference", key, func(dir string) error {
 		env.Log.Stepf("building the reference OS for %s", a)
-		p, err := gather(ctx, env, a)
+		p, err := gather(ctx, env, a, extra)
 		if err != nil {
 			return err
 		}
@@ -81,7 +86,7 @@ type parts struct {
 	tools        toolbox.Box
 }
 
-func gather(ctx context.Context, env source.Env, a arch.Arch) (*parts, error) {
+func gather(ctx context.Context, env source.Env, a arch.Arch, extra []string) (*parts, error) {
 	p := &parts{arch: a}
 	var ignition *tree.Node
 	group, ctx := errgroup.WithContext(ctx)
@@ -90,7 +95,7 @@ func gather(ctx context.Context, env source.Env, a arch.Arch) (*parts, error) {
 		return err
 	})
 	group.Go(func() (err error) {
-		if p.system, err = system(ctx, env, a); err != nil {
+		if p.system, err = system(ctx, env, a, extra); err != nil {
 			return err
 		}
 		if p.boot, err = bootFiles(ctx, env, a); err != nil {

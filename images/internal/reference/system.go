@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/arch"
@@ -44,8 +45,8 @@ var enabled = map[string]string{
 
 // system returns the OS without its kernel and Ignition. As on Flatcar it is all in /usr, and /etc starts as an overlay
 // on defaults that are there too.
-func system(ctx context.Context, env source.Env, a arch.Arch) (*tree.Tree, error) {
-	pinned, err := deb.Remembered(ctx, env, a, packages, nil)
+func system(ctx context.Context, env source.Env, a arch.Arch, extra []string) (*tree.Tree, error) {
+	pinned, err := deb.Remembered(ctx, env, a, slices.Concat(packages, extra), nil)
 	if err != nil {
 		return nil, err
 	}

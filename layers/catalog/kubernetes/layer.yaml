@@ -10,15 +10,19 @@ origins:
       checksum_url: https://dl.k8s.io/v{version}/bin/linux/{goarch}/kubelet.sha256
       version_url: https://dl.k8s.io/release/stable-{version}.txt
       to: /usr/bin/kubelet
+      license: Apache-2.0
     - url: https://dl.k8s.io/v{version}/bin/linux/{goarch}/kubeadm
       checksum_url: https://dl.k8s.io/v{version}/bin/linux/{goarch}/kubeadm.sha256
       to: /usr/bin/kubeadm
+      license: Apache-2.0
     - url: https://dl.k8s.io/v{version}/bin/linux/{goarch}/kubectl
       checksum_url: https://dl.k8s.io/v{version}/bin/linux/{goarch}/kubectl.sha256
       to: /usr/bin/kubectl
+      license: Apache-2.0
     - archive: https://github.com/containernetworking/plugins/releases/download/v1.10.0/cni-plugins-linux-{goarch}-v1.10.0.tgz
       checksum_url: https://github.com/containernetworking/plugins/releases/download/v1.10.0/cni-plugins-linux-{goarch}-v1.10.0.tgz.sha256
       to: /usr/libexec/cni
+      license: Apache-2.0
 
   # conda-forge's own CNI plugins are too old.
   conda-forge:
@@ -50,9 +54,11 @@ origins:
       set:
         github.com/containernetworking/plugins/pkg/utils/buildversion.BuildVersion: v1.10.0
       to: /usr/libexec/cni
+      license: Apache-2.0
 
   source:
     - go: k8s.io/kubernetes@v{version}
+      license: Apache-2.0
       siblings: v0.{minor}.{patch}
       packages: [cmd/kubelet, cmd/kubeadm, cmd/kubectl]
       tags: [selinux, notest, grpcnotrace]

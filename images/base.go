@@ -1,0 +1,84 @@
+package images
+
+import (
+	"context"
+	"strings"
+
+	"github.com/imgctl/imgctl/images/internal/flatcar"
+	"github.com/imgctl/imgctl/images/internal/reference"
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/lock"
+	"github.com/imgctl/imgctl/internal/osprofile"
+	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/source"
+)
+
+// Base is a system to check against and to boot.
+type Base struct {
+	OS OS
+	// Pin is nil for the reference OS, and for a Flatcar that is not locked.
+	Pin *lock.OS
+}
+
+// BaseOf returns the system that a release was built for.
+func BaseOf(r release.Release) (Base, error) {
+	b := Base{Pin: r.Base}
+	if err := b.OS.UnmarshalText([]byte(r.OS)); err != nil {
+		return Base{}, fault.Input.Errorf("%s: %w", release.Name, err)
+	}
+	return b, nil
+}
+
+// Resolve pins the system as it is now.
+func (o OS) Resolve(ctx context.Context, env source.Env, arches []arch.Arch) (Base, error) {
+	if o == Reference {
+		return Base{OS: o}, nil
+	}
+	pin, err := flatcar.Resolve(ctx, env, o.channelOrVersion(), arches)
+	pin.Request = o.String()
+	return Base{o, &pin}, err
+}
+
+func (o OS) channelOrVersion() string {
+	if _, name, found := strings.Cut(string(o), ":"); found {
+		return name
+	}
+	return "stable"
+}
+
+// String names the system in results.
+func (b Base) String() string {
+	if b.Pin != nil {
+		return "flatcar:" + b.Pin.Version
+	}
+	return b.OS.String()
+}
+
+// Profile returns the system's files. For a Flatcar that is not pinned they are the well-known ones only.
+func (b Base) Profile(ctx context.Context, env source.Env, a arch.Arch) (osprofile.Profile, error) {
+	switch {
+	case b.OS == Reference:
+		return reference.Profile(ctx, env, a)
+	case b.Pin != nil:
+		return flatcar.Profile(ctx, env, *b.Pin, a)
+	}
+	return osprofile.Builtin(a, b.OS.channelOrVersion() == "lts" || flatcar.ChannelOf(b.OS.channelOrVersion()) == "lts")
+}
+
+// Disk is a base system's disk for QEMU, in the cache. It must not be written to.
+type Disk struct {
+	Path string
+	// Format is QEMU's name for it.
+	Format string
+}
+
+// Disk returns the disk of the reference OS or of a pinned Flatcar, and builds or downloads it if the cache lacks it.
+func (b Base) Disk(ctx context.Context, env source.Env, a arch.Arch) (Disk, error) {
+	if b.Pin == nil {
+		path, err := reference.Disk(ctx, env, a)
+		return Disk{path, "raw"}, err
+	}
+	path, err := flatcar.Disk(ctx, env, *b.Pin, a)
+	return Disk{path, "qcow2"}, err
+}

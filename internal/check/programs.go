@@ -1,0 +1,112 @@
+package check
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/elf"
+	"github.com/imgctl/imgctl/internal/tree"
+)
+
+// maxInterpreterLine is as much of a script's first line as the kernel reads.
+const maxInterpreterLine = 256
+
+func isLibrary(name string) bool {
+	base := path.Base(name)
+	return strings.HasSuffix(base, ".so") || strings.Contains(base, ".so.")
+}
+
+// programs checks that each program and script can start on the node.
+func (s *subject) programs() error {
+	l := &loader{subject: s, files: map[*tree.Node]*elf.File{}, glibc: map[*tree.Node]string{}, loaded: map[*tree.Node]bool{}}
+	var programs, libraries []object
+	for name, node := range s.Tree.Below("/usr") {
+		if node.Kind != tree.File || tree.Within(name, "/usr/share/doc") || tree.Within(name, "/usr/lib/firmware") {
+			continue
+		}
+		if !node.Executable() && slices.Contains(searchPath, path.Dir(name)) {
+			s.report(Warning, name, "it is not executable", "run chmod +x on it, or give its source `mode: \"0755\"`")
+		}
+		if !node.Executable() && !isLibrary(name) {
+			continue
+		}
+		f, err := l.inspect(name, node)
+		switch {
+		case err != nil:
+			return err
+		case f == nil:
+		case f.IsProgram():
+			programs = append(programs, object{name, node, f})
+		case len(f.Needed) > 0:
+			libraries = append(libraries, object{name, node, f})
+		}
+	}
+	return l.check(programs, libraries)
+}
+
+// inspect checks a file by itself. It returns it if it is an ELF file that the node could run.
+func (l *loader) inspect(name string, node *tree.Node) (*elf.File, error) {
+	r, err := node.Content.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	f, err := elf.Read(r, node.Content.Size())
+	var versions []string
+	if err == nil {
+		versions, err = f.GlibcVersions()
+	}
+	switch {
+	case errors.Is(err, elf.ErrNotELF):
+		head := make([]byte, maxInterpreterLine)
+		n, _ := r.ReadAt(head, 0) // It was just read, and may be shorter.
+		l.script(name, head[:n])
+	case err != nil:
+		l.report(Error, name, err.Error(), "download or build it again")
+	case !f.Runnable():
+	case f.Machine != l.Arch.Machine():
+		l.report(Error, name, fmt.Sprintf("it is built for %s, and cannot run on %s", strings.TrimPrefix(f.Machine.String(), "EM_"), l.Arch),
+			"use the build for "+string(l.Arch)+" ({goarch} in a source does), or change the architecture")
+	default:
+		l.files[node] = f
+		l.noteGlibc(node, versions)
+		return f, nil
+	}
+	return nil, nil
+}
+
+func (s *subject) script(name string, head []byte) {
+	const bom = "\xef\xbb\xbf"
+	if bytes.HasPrefix(head, []byte(bom+"#!")) {
+		s.report(Error, name, "a byte-order mark hides this script's #! line from the kernel", "save it as UTF-8 without one")
+	}
+	line, isScript := bytes.CutPrefix(head, []byte("#!"))
+	line, _, _ = bytes.Cut(line, []byte("\n"))
+	words := strings.Fields(string(line))
+	if !isScript || len(words) == 0 {
+		return
+	}
+	if bytes.HasSuffix(line, []byte("\r")) {
+		s.report(Error, name, "this script has Windows line ends, so the kernel looks for an interpreter whose name ends in a carriage return",
+			"save it with LF line ends; in git, `* text=auto eol=lf` in .gitattributes does")
+		return
+	}
+	interpreters := words[:1]
+	if i := slices.IndexFunc(words[1:], func(w string) bool { return w[0] != '-' && !strings.Contains(w, "=") }); path.Base(words[0]) == "env" && i >= 0 {
+		interpreters = []string{words[0], words[1+i]}
+	}
+	for _, interpreter := range interpreters {
+		if at, node := s.program(interpreter); !node.Executable() {
+			severity := Error
+			if !fixed(at) {
+				severity = Warning
+			}
+			s.report(severity, name, "this script needs "+interpreter+", which the node would not have",
+				s.elsewhere(interpreter, "add the interpreter to a layer, or leave the script out with `omit:`"))
+		}
+	}
+}

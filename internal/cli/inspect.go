@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/imgctl/imgctl/images"
+	"github.com/imgctl/imgctl/internal/inspect"
+	"github.com/imgctl/imgctl/internal/progress"
+	"github.com/imgctl/imgctl/internal/tree"
+)
+
+func (a *app) inspectCommand() *cobra.Command {
+	var os images.OS
+	cmd := &cobra.Command{
+		Use:   "inspect [RELEASE | IMAGE]",
+		Short: "Show what is inside a release or any squashfs sysext, and check it",
+		Long: "RELEASE is a release.json, its directory or a project; the default is this project. IMAGE is a .raw file.\n" +
+			"The exit code is 1 if the checks find what would stop a build.",
+		Example: "  imgctl inspect --no-files\n  imgctl inspect kubernetes-v1.34.3-x86-64.raw --os flatcar:lts --json",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	textFlag(cmd, &os, "os", "check against the built-in profile of this `OS` (default: a release's own OS, else flatcar)")
+	noFiles := cmd.Flags().Bool("no-files", false, "leave the list of files out of the table")
+	offline, asJSON := offlineFlag(cmd), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		env, err := a.env(*offline)
+		if err != nil {
+			return err
+		}
+		contents, err := inspect.Open(a.path(append(args, ".")[0]))
+		if err != nil {
+			return err
+		}
+		defer contents.Close()
+		if err := contents.Check(cmd.Context(), env, os); err != nil {
+			return err
+		}
+		if *asJSON {
+			return errors.Join(printJSON(a.stdout, contents), contents.Refused())
+		}
+		return errors.Join(printContents(a.stdout, contents, !*noFiles), contents.Refused())
+	}
+	return cmd
+}
+
+// printContents quotes what an image says of itself, if that could act on a terminal.
+func printContents(w io.Writer, c *inspect.Contents, withFiles bool) error {
+	table, plain := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), tree.Printable
+	for _, l := range c.Layers {
+		fmt.Fprintf(table, "layer %s %s for %s: %s, %d files, sha256 %s\n", plain(l.ID), plain(cmp.Or(l.Version, "(no version)")),
+			cmp.Or(l.Arch, "any architecture"), progress.Size(l.Size), len(l.Files), l.SHA256)
+		for _, component := range l.Components {
+			license := cmp.Or(component.License, "-")
+			if len(license) > 60 {
+				license = fmt.Sprintf("%.57s...", license)
+			}
+			fmt.Fprintf(table, "  %s\t%s\t%s\n", plain(component.Name), plain(cmp.Or(component.Version, "-")), plain(license))
+		}
+		fmt.Fprintln(table)
+		for _, f := range l.Files {
+			if withFiles && f.Target != "" {
+				fmt.Fprintf(table, "  link\t\t%s -> %s\n", plain(f.Path), plain(f.Target))
+			} else if withFiles {
+				fmt.Fprintf(table, "  %s\t%s\t%s\n", f.Mode, progress.Size(f.Size), plain(f.Path))
+			}
+		}
+	}
+	for _, n := range c.Nodes {
+		fmt.Fprintf(table, "node %s for %s: %s\n", plain(n.Name), n.Arch, plain(strings.Join(n.Layers, ", ")))
+	}
+	fmt.Fprintf(table, "checks against %s: %d findings\n", c.CheckedAgainst, len(c.Findings))
+	for _, f := range c.Findings {
+		fmt.Fprintf(table, "  %s: %s\n", f.Severity, f)
+	}
+	return table.Flush()
+}

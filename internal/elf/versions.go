@@ -1,0 +1,51 @@
+package elf
+
+import (
+	"debug/elf"
+	"strings"
+)
+
+// GlibcVersions returns the versions of glibc's symbols that the file needs, such as "2.34".
+func (f *File) GlibcVersions() ([]string, error) {
+	count := f.value(elf.DT_VERNEEDNUM)
+	if count == 0 {
+		return nil, nil
+	}
+	need, err := f.offsetOf(f.value(elf.DT_VERNEED))
+	if err != nil {
+		return nil, err
+	}
+	// The table is a chain of libraries, each with a chain of versions. Both kinds of record have 16 bytes.
+	var versions []string
+	budget := maxNeeded
+	for range min(count, maxNeeded) {
+		library, err := f.bytes(need, 16)
+		if err != nil {
+			return nil, err
+		}
+		at := need + uint64(le.Uint32(library[8:]))
+		for range min(int(le.Uint16(library[2:])), budget) {
+			budget--
+			record, err := f.bytes(at, 16)
+			if err != nil {
+				return nil, err
+			}
+			name, err := f.dynamicString(uint64(le.Uint32(record[8:])))
+			if err != nil {
+				return nil, err
+			}
+			if version, ok := strings.CutPrefix(name, "GLIBC_2."); ok {
+				versions = append(versions, "2."+version)
+			}
+			at += uint64(le.Uint32(record[12:]))
+		}
+		need += uint64(le.Uint32(library[12:]))
+	}
+	return versions, nil
+}
+
+// SearchPath splits an RPath or a RunPath of the file in the directory origin.
+func SearchPath(list, origin string) []string {
+	list = strings.NewReplacer("${ORIGIN}", origin, "$ORIGIN", origin).Replace(list)
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ':' })
+}

@@ -1,0 +1,145 @@
+package inspect
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/imgctl/imgctl/internal/arch"
+)
+
+// Difference is all that differs between two releases or images. What is the same is left out.
+type Difference struct {
+	Format  int            `json:"format"`
+	OS      *Change        `json:"os,omitempty"`
+	Layers  []LayerChange  `json:"layers"`
+	Configs []ConfigChange `json:"configs"`
+}
+
+// Kind says how something differs.
+type Kind string
+
+// The kinds of change.
+const (
+	Added   Kind = "added"
+	Removed Kind = "removed"
+	Changed Kind = "changed"
+)
+
+// Change is of something that has a version.
+type Change struct {
+	Name string `json:"name"`
+	Kind Kind   `json:"change"`
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+}
+
+// LayerChange is of a layer, and of what is in it.
+type LayerChange struct {
+	Change
+	Arch       arch.Arch    `json:"arch,omitempty"`
+	Components []Change     `json:"components"`
+	Files      []FileChange `json:"files"`
+}
+
+// FileChange is of a file's content, mode, attributes or target.
+type FileChange struct {
+	Path string `json:"path"`
+	Kind Kind   `json:"change"`
+	From *File  `json:"from,omitempty"`
+	To   *File  `json:"to,omitempty"`
+}
+
+// ConfigChange is of a node's config.
+type ConfigChange struct {
+	Path string `json:"path"`
+	Kind Kind   `json:"change"`
+	// Diff is of the Butane, in unified form.
+	Diff string `json:"diff"`
+}
+
+// compare calls changed, in the order of keys, for each whose values differ. A value that is absent is nil.
+func compare[T any](from, to map[string]T, same func(a, b T) bool, changed func(key string, kind Kind, from, to *T)) {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(from)), maps.Keys(to))
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		a, before := from[key]
+		b, after := to[key]
+		switch {
+		case !before:
+			changed(key, Added, nil, &b)
+		case !after:
+			changed(key, Removed, &a, nil)
+		case !same(a, b):
+			changed(key, Changed, &a, &b)
+		}
+	}
+}
+
+func equal[T comparable](a, b T) bool { return a == b }
+
+func orZero[T any](p *T) (value T) {
+	if p != nil {
+		value = *p
+	}
+	return value
+}
+
+// Diff compares layers by ID and architecture. Two single images are compared whatever they are called.
+func Diff(from, to *Contents) Difference {
+	d := Difference{Format: format, Layers: []LayerChange{}, Configs: []ConfigChange{}}
+	releases := from.OS != "" && to.OS != ""
+	if releases && from.base.String() != to.base.String() {
+		d.OS = &Change{"os", Changed, from.base.String(), to.base.String()}
+	}
+	byKey := func(c *Contents) map[string]Layer {
+		layers := map[string]Layer{}
+		for _, l := range c.Layers {
+			if from.OS == "" && to.OS == "" {
+				layers[""] = l
+			} else {
+				layers[l.ID+" "+string(l.Arch)] = l
+			}
+		}
+		return layers
+	}
+	compare(byKey(from), byKey(to), func(a, b Layer) bool { return a.SHA256 == b.SHA256 }, func(_ string, kind Kind, a, b *Layer) {
+		d.Layers = append(d.Layers, diffLayers(kind, orZero(a), orZero(b)))
+	})
+	if releases {
+		compare(from.configs, to.configs, equal, func(path string, kind Kind, a, b *string) {
+			d.Configs = append(d.Configs, ConfigChange{path, kind, string(diff.Diff("a/"+path, []byte(orZero(a)), "b/"+path, []byte(orZero(b))))})
+		})
+	}
+	return d
+}
+
+func diffLayers(kind Kind, from, to Layer) LayerChange {
+	change := LayerChange{Change{cmp.Or(to.ID, from.ID), kind, from.Version, to.Version}, cmp.Or(to.Arch, from.Arch), []Change{}, []FileChange{}}
+	compare(versions(from), versions(to), equal, func(name string, kind Kind, a, b *string) {
+		change.Components = append(change.Components, Change{name, kind, orZero(a), orZero(b)})
+	})
+	compare(byPath(from), byPath(to), equal, func(path string, kind Kind, a, b *File) {
+		change.Files = append(change.Files, FileChange{path, kind, a, b})
+	})
+	return change
+}
+
+// versions has a digest for a component without a version, and a list for one that the layer has in several.
+func versions(l Layer) map[string]string {
+	byName := map[string]string{}
+	for _, c := range l.Components {
+		byName[c.Name] = strings.TrimPrefix(byName[c.Name]+", "+cmp.Or(c.Version, c.SHA256.String()[:12]), ", ")
+	}
+	return byName
+}
+
+func byPath(l Layer) map[string]File {
+	files := map[string]File{}
+	for _, f := range l.Files {
+		files[f.Path] = f
+	}
+	return files
+}

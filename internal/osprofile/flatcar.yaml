@@ -1,0 +1,60 @@
+# Well-known files of Flatcar, from the list of packages in its image and what those install. It is not read from a
+# release. `sbin` is what LTS keeps in /usr/sbin, which on the other channels is a link to /usr/bin.
+base:
+  links:
+    /bin: usr/bin
+    /sbin: usr/sbin
+    /lib: usr/lib
+    /lib64: usr/lib64
+    /usr/bin/sh: bash
+    /usr/libexec/kubernetes/kubelet-plugins/volume/exec: /var/kubernetes/kubelet-plugins/volume/exec
+  bin: >
+    [ awk base64 basename bash bunzip2 busctl bzip2 cat chattr chgrp chmod chown chroot cksum cmp comm cp crictl curl cut
+    date dd df diff dig dirname dmesg du echo egrep env envsubst expr false fallocate fgrep find findmnt flock free gawk
+    getconf getent getfacl getfattr getopt git gpg grep groups gunzip gzip head hostname hostnamectl id install ionice ip
+    journalctl jq kill kmod ldd less ln logger login loginctl ls lsblk lscpu lsmod lsof lsscsi lz4 md5sum mkdir mkfifo
+    mknod mktemp mount mountpoint mv nc networkctl nice nohup nproc nsenter od openssl passwd paste pgrep pidof ping pkill
+    printenv printf ps pwd readlink realpath resolvectl rm rmdir rsync scp sed seq setfacl setfattr setsid sha1sum
+    sha256sum sha512sum shuf sleep socat sort split ssh ssh-keygen stat stdbuf strace su sudo sync systemctl
+    systemd-analyze systemd-cat systemd-creds systemd-detect-virt systemd-escape systemd-inhibit systemd-mount
+    systemd-notify systemd-nspawn systemd-run systemd-sysext systemd-sysusers systemd-tmpfiles tac tail tar taskset tee
+    test timedatectl timeout top touch tr true truncate udevadm umount uname uniq unshare unxz unzip uptime uuidgen vim
+    wc wget which whoami xargs xz yes zcat zip zstd
+  sbin: >
+    agetty blkid blockdev bridge btrfs conntrack cryptsetup depmod dmsetup e2fsck ebtables ethtool fsck groupadd insmod
+    ip6tables ip6tables-restore ip6tables-save ipset iptables iptables-restore iptables-save ipvsadm iscsi-iname iscsiadm
+    iscsid ldconfig losetup lvm mdadm mke2fs mkfs.btrfs mkfs.ext4 mkfs.vfat mkfs.xfs mkswap modinfo modprobe mount.cifs
+    mount.nfs mount.nfs4 multipath multipathd nft nologin nvme parted reboot resize2fs rmmod rpc.statd rpcbind rpcinfo
+    runuser sgdisk showmount shutdown sm-notify ss sshd start-statd swapoff swapon sysctl tc tcpdump umount.nfs
+    umount.nfs4 useradd usermod wipefs xfs_growfs
+  libraries: >
+    libacl.so.1 libanl.so.1 libattr.so.1 libaudit.so.1 libblkid.so.1 libbz2.so.1 libc.so.6 libcap.so.2 libcom_err.so.2
+    libcrypto.so.3 libcryptsetup.so.12 libcurl.so.4 libdbus-1.so.3 libdevmapper.so.1.02 libdl.so.2 libelf.so.1
+    libexpat.so.1 libffi.so.8 libgcc_s.so.1 libglib-2.0.so.0 libgssapi_krb5.so.2 libkeyutils.so.1 libkmod.so.2
+    libkrb5.so.3 liblz4.so.1 liblzma.so.5 libm.so.6 libmnl.so.0 libmount.so.1 libncursesw.so.6 libnftnl.so.11 libpam.so.0
+    libpcre2-8.so.0 libpthread.so.0 libreadline.so.8 libresolv.so.2 librt.so.1 libseccomp.so.2 libselinux.so.1
+    libssl.so.3 libstdc++.so.6 libsystemd.so.0 libtinfo.so.6 libtirpc.so.3 libudev.so.1 libutil.so.1 libuuid.so.1
+    libxtables.so.12 libz.so.1 libzstd.so.1
+  units: >
+    basic.target coreos-metadata.service dbus.service dbus.socket default.target getty.target iscsi.service iscsid.service
+    iscsid.socket local-fs-pre.target local-fs.target locksmithd.service multi-user.target multipathd.service
+    network-online.target network-pre.target network.target nfs-client.target nss-lookup.target nss-user-lookup.target
+    paths.target remote-fs-pre.target remote-fs.target rpc-statd-notify.service rpc-statd.service rpcbind.service
+    rpcbind.socket rpcbind.target shutdown.target sockets.target sshd.service sshd.socket sysinit.target
+    systemd-journald.service systemd-journald.socket systemd-logind.service systemd-modules-load.service
+    systemd-networkd-wait-online.service systemd-networkd.service systemd-resolved.service systemd-sysctl.service
+    systemd-sysext.service systemd-sysupdate.service systemd-sysupdate.timer systemd-sysusers.service
+    systemd-timesyncd.service systemd-tmpfiles-setup.service systemd-udev-settle.service systemd-udevd.service
+    time-sync.target timers.target umount.target update-engine.service
+  programs: >
+    /usr/lib/systemd/systemd /usr/lib/systemd/systemd-modules-load /usr/lib/systemd/systemd-networkd-wait-online
+    /usr/lib/systemd/systemd-sysctl /usr/lib/systemd/systemd-sysupdate /usr/lib/udev/scsi_id
+  files: /usr/lib/os-release
+extensions:
+  containerd-flatcar:
+    bin: containerd containerd-shim-runc-v2 ctr runc
+    units: containerd.service
+    files: /usr/share/containerd/config.toml
+  docker-flatcar:
+    bin: docker docker-init docker-proxy dockerd
+    units: docker.service docker.socket

@@ -1,0 +1,63 @@
+package deb
+
+import (
+	"context"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/lock"
+	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/spool"
+	"github.com/imgctl/imgctl/internal/tree"
+)
+
+// SourceName returns the source package that p was built from, which names its folder in the pool.
+func SourceName(p lock.Package) string { return path.Base(path.Dir(p.Path)) }
+
+// Users returns the system users that a package's installation script would add. The script is read, not run.
+func Users(ctx context.Context, env source.Env, p lock.Package) ([]string, error) {
+	control, err := spool.Tree(ctx, env.Cache, digest.OfStrings("deb control", p.SHA256.String()), func(w *spool.Writer) (*tree.Tree, error) {
+		return unpackMember(ctx, env, w, p, "control.tar")
+	})
+	if err != nil {
+		return nil, err
+	}
+	var script []byte
+	for _, name := range []string{"preinst", "postinst"} {
+		if node := control.Get(name); node != nil && node.Kind == tree.File {
+			data, err := tree.ReadAll(node.Content)
+			if err != nil {
+				return nil, err
+			}
+			script = append(script, data...)
+		}
+	}
+	return addedUsers(string(script)), nil
+}
+
+var (
+	addUser    = regexp.MustCompile(`(?m)^[^#\n]*\b(?:adduser|useradd)((?:[ \t][^\n|&;>]*)?[ \t](?:--system|-r)[ \t][^\n|&;>]*)`)
+	assignment = regexp.MustCompile(`\b([A-Za-z_]+)=["']?([a-z_][a-z0-9_-]*)`)
+	// optionWithValue matches the options whose values could be taken for the name.
+	optionWithValue = regexp.MustCompile(`\s(--(home|home-dir|ingroup|shell|uid|gid|gecos|comment)|-[cdgGsu])\s+("[^"]*"|'[^']*'|\S+)`)
+	userName        = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,30}$`)
+)
+
+func addedUsers(script string) (users []string) {
+	variables := map[string]string{}
+	for _, match := range assignment.FindAllStringSubmatch(script, -1) {
+		variables[match[1]] = match[2]
+	}
+	for _, match := range addUser.FindAllStringSubmatch(strings.ReplaceAll(script, "\\\n", " "), -1) {
+		for word := range strings.FieldsSeq(optionWithValue.ReplaceAllString(match[1], " ")) {
+			if name := os.Expand(strings.Trim(word, `"'`), func(v string) string { return variables[v] }); userName.MatchString(name) {
+				users = append(users, name)
+				break
+			}
+		}
+	}
+	return users
+}

@@ -1,0 +1,12 @@
+# The FUSE client of GlusterFS.
+format: 1
+sources:
+  - deb: [glusterfs-client]
+    commands: [glusterfs, mount.glusterfs]
+    omit:
+      # What only servers load or run.
+      - /usr/lib/*/glusterfs/*/xlator/mgmt
+      - /usr/lib/*/glusterfs/*/xlator/storage
+      - /usr/lib/*/glusterfs/*/cloudsync-plugins
+      - /usr/lib/*/glusterfs/[a-z]*
+modules: [fuse]

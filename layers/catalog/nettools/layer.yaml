@@ -1,0 +1,13 @@
+# What kubeadm, kube-proxy and network add-ons may call on the host.
+format: 1
+version: "1"
+sources:
+  - deb: [socat, conntrack, ethtool, ipset, ipvsadm]
+    commands: [socat, conntrack, ethtool, ipset, ipvsadm]
+replaces:
+  - /usr/bin/socat
+  - /usr/bin/socat1
+  - /usr/bin/conntrack
+  - /usr/bin/ethtool
+  - /usr/bin/ipset
+  - /usr/bin/ipvsadm

@@ -1,0 +1,21 @@
+# The NFS client. mount.nfs starts rpc.statd and rpcbind when a version 3 mount needs locks, so until then no port is open.
+format: 1
+sources:
+  - deb: [nfs-common, rpcbind, netbase]
+    commands: [mount.nfs, mount.nfs4, umount.nfs, umount.nfs4, rpc.statd, rpcbind, rpcinfo]
+    # The resolver reads these, on behalf of mount.nfs.
+    include: [/etc/protocols, /etc/services, /etc/rpc]
+    # The layer's own tmpfiles make these, with the right owner.
+    omit: [/var/lib/nfs]
+  - dir: files
+replaces:
+  - /usr/bin/mount.nfs*
+  - /usr/bin/umount.nfs*
+  - /usr/bin/rpc.statd
+  - /usr/bin/rpcbind
+  - /usr/bin/rpcinfo
+  - /usr/bin/sm-notify
+  - /usr/bin/start-statd
+  - /usr/lib/systemd/system/rpc-statd*.service
+  - /usr/lib/systemd/system/rpcbind.*
+  - /usr/lib/tmpfiles.d/rpcbind.conf

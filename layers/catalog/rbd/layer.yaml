@@ -1,0 +1,13 @@
+# Ceph's client for block devices and for CephFS.
+format: 1
+sources:
+  # A compressor plugin needs snappy, which the package does not say.
+  - deb: [ceph-common, libsnappy1v5]
+    commands: [rbd, mount.ceph, ceph-rbdnamer]
+    omit:
+      # For Ceph's own daemons, and for its scripts that map devices at boot and upload logs.
+      - /usr/lib/tmpfiles.d/ceph.conf
+      - /etc/ceph/rbdmap
+      - /usr/share/ceph
+  - dir: files
+modules: [rbd]
