@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [mage]
+  build-tags: [mage, vm]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errname, errorlint, gocognit, gocritic, intrange, misspell, modernize, nolintlint,

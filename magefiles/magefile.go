@@ -15,6 +15,11 @@ import (
 // Test runs the tests that boot no VM.
 func Test() error { return sh.RunV("go", "test", "./...") }
 
+// VMTest runs the tests of imgctl that boot guests: its controls, and the path for Flatcar.
+func VMTest() error {
+	return sh.RunV("go", "test", "-tags=vm", "-p=1", "-count=1", "-timeout=90m", "-run=^TestVM", "./images", "./internal/cli")
+}
+
 // Lint runs go vet and golangci-lint on all code.
 func Lint() error {
 	// The linter has a module of its own, so that its dependencies stay out of ours.
@@ -22,7 +27,7 @@ func Lint() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(sh.RunV("go", "vet", "-tags=mage", "./..."), sh.RunV(linter, "run", "./..."))
+	return errors.Join(sh.RunV("go", "vet", "-tags=mage,vm", "./..."), sh.RunV(linter, "run", "./..."))
 }
 
 // Bench measures packing and building beside mksquashfs, and fails if a target is missed.

@@ -16,7 +16,7 @@ func smokeBoot(ctx context.Context, r *rig) error {
 	second := []step{{"the node reboots", (*guest).reboot}, ignitionRanOnce, layersMerged, usrReadOnly}
 	tools, toolsAgain := toolSteps(r)
 	first, second = append(first, unitsStarted), append(second, unitsStarted)
-	last := []step{layersReadable, sample.step(), noUnitFailed, daemonsOwnLibraries}
+	last := []step{layersReadable, sample.step(), noUnitFailed, daemonsAreOurs, daemonsOwnLibraries}
 	if r.node.KubeletMode != "" {
 		pod := newWebPod(r, files)
 		running := []step{kubeletHealthy, settingsApplied, pod.step(), kubeletNeverRestarted}

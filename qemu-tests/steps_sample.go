@@ -21,6 +21,8 @@ const (
 	samplePath = "/var/lib/imgctl-test/sample.raw"
 	hugeName   = "/huge"
 	hugeEnd    = "past four gibibytes"
+	fillerName = "/shared/filler"
+	farApart   = 70_000
 )
 
 // sample is an image with every feature of our squashfs writer, of which a real layer uses only some.
@@ -71,6 +73,11 @@ func sampleTree() (*tree.Tree, error) {
 	for i := range 1200 {
 		nodes[fmt.Sprintf("large/%s-%d", strings.Repeat("n", 60), i)] = tree.NewText(fmt.Sprint(i % 700))
 	}
+	// More entries than 16 bits count, between the names of one inode.
+	for i := range farApart {
+		nodes[fmt.Sprintf("%s/%d", fillerName, i)] = tree.NewText("")
+	}
+	nodes["zz-third"] = linked
 	t := tree.New()
 	var errs []error
 	for name, node := range nodes {
@@ -84,8 +91,10 @@ func (s *sample) step() step {
 		archive, err := g.output(fmt.Sprintf(`mkdir -p /run/imgctl-test/sample; mount -t squashfs -o loop,ro %s /run/imgctl-test/sample
 			cd /run/imgctl-test/sample
 			test "$(stat -c %%s .%[2]s) $(tail -c %[3]d .%[2]s)" = '%[4]d %[5]s'
-			tar --create --xattrs --xattrs-include='*' --exclude=.%[2]s --file=- .`,
-			samplePath, hugeName, len(hugeEnd), s.tree.Get(hugeName).Content.Size(), hugeEnd))
+			test "$(ls -U .%[6]s | wc -l)" = %[7]d
+			ls .%[6]s/{0,9999,$((%[7]d - 1))} >&2
+			tar --create --xattrs --xattrs-include='*' --exclude=.%[2]s --exclude=.%[6]s --file=- .`,
+			samplePath, hugeName, len(hugeEnd), s.tree.Get(hugeName).Content.Size(), hugeEnd, fillerName, farApart))
 		if err != nil {
 			return err
 		}
@@ -96,7 +105,7 @@ func (s *sample) step() step {
 func (s *sample) compare(archive *tar.Reader) error {
 	unseen := map[string]bool{}
 	for name := range s.tree.All() {
-		unseen[name] = name != hugeName
+		unseen[name] = name != hugeName && !tree.Within(name, fillerName)
 	}
 	firstName := map[*tree.Node]string{}
 	for {

@@ -82,6 +82,17 @@ var daemonsOwnLibraries = step{"running tools of the layers map no library of th
 	return err
 }}
 
+// daemonsAreOurs finds a program of the OS that was started before the merge, or by a path that a layer does not cover.
+var daemonsAreOurs = step{"the layers' daemons are the ones that run", func(g *guest) error {
+	return g.run(`for process in /proc/[0-9]*; do
+		program=$(readlink "$process/exe") || continue
+		test "$process/root" -ef / || continue
+		for ours in ` + mountedLayers + `/*/usr/bin/"${program##*/}"; do
+			if test -f "$ours" && test -e "$process/exe"; then cmp "$ours" "$process/exe" || test ! -e "$process/exe"; fi
+		done
+	done`)
+}}
+
 // commandsRun comes last, since a command that does not know --version may do its work instead. Each is called as a CSI
 // driver does it: by a fixed path, with an empty environment but for the loader's log.
 var commandsRun = step{"every command of the layers runs, and none loads a library of the OS", func(g *guest) error {

@@ -37,6 +37,9 @@ func nearest(name string, known []string) []string {
 		if len(name) > 2 && strings.HasPrefix(candidate, name) {
 			distance = min(distance, 2)
 		}
+		if distance == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(name))), slices.Sorted(slices.Values([]byte(candidate)))) {
+			distance = 1 // Two letters changed places.
+		}
 		switch {
 		case distance >= max(len(name), len(candidate)):
 		case distance < best:

@@ -21,7 +21,8 @@ import (
 // Suite is the Debian release that all packages come from.
 const Suite = "trixie"
 
-var installLine = regexp.MustCompile(`(?m)^Inst (\S+) \((\S+) `)
+// downloadLine has an address, and a file name of the form NAME_VERSION_ARCH.deb.
+var downloadLine = regexp.MustCompile(`(?m)^'[^']*' ([^_ ]+)_([^_ ]+)_`)
 
 // Resolve pins the named packages and all that they depend on, sorted by name. Debian's packages do not declare that
 // they need an essential one, such as bash or coreutils, so those have to be named.
@@ -34,13 +35,13 @@ func Resolve(ctx context.Context, env source.Env, a arch.Arch, names []string) (
 	if err := client.checkNames(ctx, a, names); err != nil {
 		return lock.Debian{}, err
 	}
-	plan, err := client.run(ctx, client.dir, "apt-get", append([]string{"--simulate", "install", "--"}, names...)...)
+	plan, err := client.run(ctx, client.dir, "apt-get", append([]string{"--print-uris", "-qq", "install", "--"}, names...)...)
 	if err != nil {
 		return lock.Debian{}, fault.Input.Errorf("apt cannot put %s together: %w\nleave one out, or give it a layer of its own", strings.Join(names, ", "), err)
 	}
 	var chosen []string
-	for _, match := range installLine.FindAllStringSubmatch(plan, -1) {
-		chosen = append(chosen, match[1]+"="+match[2])
+	for _, match := range downloadLine.FindAllStringSubmatch(plan, -1) {
+		chosen = append(chosen, match[1]+"="+strings.ReplaceAll(match[2], "%3a", ":"))
 	}
 	packages, err := client.show(ctx, chosen)
 	if err != nil {

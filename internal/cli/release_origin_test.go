@@ -1,0 +1,114 @@
+package cli_test
+
+import (
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/mholt/archives"
+
+	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/testenv"
+	"github.com/imgctl/imgctl/internal/testnet"
+	"github.com/imgctl/imgctl/internal/unpack/tartest"
+)
+
+// behindProxy has all of a project's HTTPS go to a proxy on loopback, which answers for every host with handler. The
+// handler sees the host as the first element of the path.
+func behindProxy(t *testing.T, p *testenv.Project, handler http.Handler) {
+	t.Helper()
+	ca, err := testnet.NewCA()
+	must(t, err)
+	origin := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL.Path = "/" + r.Host + r.URL.Path
+		handler.ServeHTTP(w, r)
+	}))
+	origin.Listener = tls.NewListener(origin.Listener, ca.ServerConfig())
+	origin.Start()
+	t.Cleanup(origin.Close)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		server, err := net.Dial("tcp", origin.Listener.Addr().String())
+		if err != nil {
+			return
+		}
+		client, _, err := http.NewResponseController(w).Hijack()
+		if err != nil {
+			return
+		}
+		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
+		_, _ = io.Copy(client, server)
+		_ = client.Close()
+	}))
+	t.Cleanup(proxy.Close)
+	p.Write("ca.pem", ca.PEM)
+	p.Environ = append(p.Environ, "HTTPS_PROXY="+proxy.URL, "SSL_CERT_FILE="+p.Path("ca.pem"))
+}
+
+// officialDownloads has the paths and checksum files of the real servers.
+func officialDownloads(t *testing.T) *site {
+	t.Helper()
+	files := &site{}
+	files.files.Store("/dl.k8s.io/release/stable-1.34.txt", "v1.34.7")
+	for _, program := range []string{"kubelet", "kubeadm", "kubectl"} {
+		files.publish("/dl.k8s.io/v1.34.7/bin/linux/amd64/"+program, "#!/bin/sh\n# official "+program)
+	}
+	bridge := tartest.File("./bridge", "#!/bin/sh\n# official bridge")
+	bridge.Mode = 0o755
+	plugins := tartest.Compress(t, archives.Gz{}, tartest.Tar(t, tartest.Dir("./", 0o755), bridge, tartest.File("./LICENSE", "text")))
+	const dir, name = "/github.com/containernetworking/plugins/releases/download/v1.10.0/", "cni-plugins-linux-amd64-v1.10.0.tgz"
+	files.files.Store(dir+name, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, "https://assets.example.com/signed?token=1", http.StatusFound)
+	}))
+	files.files.Store("/assets.example.com/signed", string(plugins))
+	files.files.Store(dir+name+".sha256", digest.Of(plugins).String()+"  "+name+"\n")
+	return files
+}
+
+func TestInitBuildsFromTheOfficialDownloads(t *testing.T) {
+	t.Parallel()
+	p := testenv.NewProject(t)
+	withFlatcar(t, p)
+	behindProxy(t, p, officialDownloads(t))
+	p.Run("init", 0)
+	p.Edit("imgctl.yaml", "with: [rbd]", "") // It would need Debian's mirror, which this proxy is not.
+	written := p.Read("imgctl.yaml")
+	if p.Run("init --os reference", 2, "exists already"); p.Read("imgctl.yaml") != written {
+		t.Error("a second init changed the project")
+	}
+	testenv.Lacks(t, p.Run("build", 0, "version 1.34.7, revision 1, from release").Stderr, "warning")
+
+	const image = "dist/layers/kubernetes/kubernetes-v1.34.7-x86-64.raw"
+	files := listing(t, p, image)
+	for _, name := range []string{"bin/kubelet", "bin/kubeadm", "bin/kubectl", "libexec/cni/bridge"} {
+		testenv.Contains(t, fileIn(t, p, image, "usr/"+name), "official "+name[strings.LastIndex(name, "/")+1:])
+		for line := range strings.Lines(files) {
+			if strings.HasSuffix(line, "/usr/"+name+"\n") && !strings.HasPrefix(line, "-rwxr-xr-x") {
+				t.Errorf("not executable: %s", line)
+			}
+		}
+	}
+	testenv.Lacks(t, files, " /opt", "/usr/sbin")
+	testenv.Contains(t, p.Read(strings.TrimSuffix(image, "raw")+"spdx.json"), "pkg:generic/kubelet@1.34.7", "Apache-2.0")
+
+	// Only a standalone node gets a pod network from us.
+	testenv.Contains(t, p.Read("dist/ignition/worker-x86-64.ign"), "/etc/cni/net.d/")
+	p.Edit("imgctl.yaml", "mode: standalone", "mode: kubeadm")
+	testenv.Lacks(t, p.Run("build --locked --offline", 0).Stderr+p.Read("dist/ignition/worker-x86-64.ign"), "/etc/cni", "packing")
+}
+
+func TestFlatcarsKeyMustHaveItsFingerprint(t *testing.T) {
+	t.Parallel()
+	p, server := newProject(t)
+	_, keyFile, _ := strings.Cut(server.Environ[1], "=")
+	files := &site{}
+	files.files.Store("/www.flatcar.org/security/image-signing-key/Flatcar_Image_Signing_Key.asc",
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, keyFile) }))
+	behindProxy(t, p, files)
+	p.Environ = append(p.Environ, "IMGCTL_FLATCAR_KEY=")
+	p.Run("lock", 4, "is not Flatcar's key F88CFEDEFF29A5B4D9523864E25D9AED0593B34A")
+}
