@@ -3,11 +3,13 @@ package layers
 import (
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/hostpath"
 	"github.com/imgctl/imgctl/internal/lock"
 	"github.com/imgctl/imgctl/internal/source"
 	"github.com/imgctl/imgctl/internal/sysext"
@@ -19,7 +21,7 @@ func (l Layer) Assemble(ctx context.Context, env source.Env, a arch.Arch, locked
 	t := tree.New()
 	for _, s := range l.bind(locked, a) {
 		pin, _ := findPin(locked.Inputs[a], s)
-		if err := s.addTo(ctx, env, t, pin); err != nil {
+		if err := s.addTo(ctx, env, t, l.ID, pin); err != nil {
 			return sysext.Layer{}, err
 		}
 	}
@@ -48,7 +50,7 @@ func (l Layer) Assemble(ctx context.Context, env source.Env, a arch.Arch, locked
 	return layer, err
 }
 
-func (s boundSource) addTo(ctx context.Context, env source.Env, layer *tree.Tree, pin lock.Pin) error {
+func (s boundSource) addTo(ctx context.Context, env source.Env, layer *tree.Tree, id string, pin lock.Pin) error {
 	files, err := s.files(ctx, env, pin)
 	if err != nil {
 		return s.at.Wrap(err)
@@ -62,12 +64,29 @@ func (s boundSource) addTo(ctx context.Context, env source.Env, layer *tree.Tree
 			}
 		}
 	}
+	if s.Go != "" || s.Conda != "" {
+		if err := moveLicenses(files, layer, id); err != nil {
+			return s.at.Wrap(err)
+		}
+	}
 	if files, err = s.selected(files); err != nil {
 		return err
 	}
 	if err := addFiles(layer, files); err != nil {
 		return s.at.Errorf("%w; leave one of them out with `omit:`", err)
 	}
+	return nil
+}
+
+// moveLicenses puts a source's licence files into the layer, whichever of its other files are selected.
+func moveLicenses(files, layer *tree.Tree, id string) error {
+	for name, node := range files.Below(source.Licenses) {
+		dir := strings.ReplaceAll(node.From.Name, "/", "_") + "_" + node.From.Version
+		if err := layer.Put(path.Join(hostpath.Licenses(id), dir, strings.TrimPrefix(name, source.Licenses)), node); err != nil {
+			return err
+		}
+	}
+	files.Remove(source.Licenses)
 	return nil
 }
 

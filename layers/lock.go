@@ -91,16 +91,15 @@ func (l Layer) Lock(ctx context.Context, env source.Env, arches []arch.Arch, old
 	if old.Version != "" && slices.Contains(origins, old.Origin) {
 		origins = []string{old.Origin}
 	}
-	for i, origin := range origins {
-		locked, err := l.lockOrigin(ctx, env, arches, origin, old, update)
+	for ; ; origins = origins[1:] {
+		locked, err := l.lockOrigin(ctx, env, arches, origins[0], old, update)
 		// A broken network must not decide where a layer comes from.
 		unavailable := err != nil && ctx.Err() == nil && (fault.ClassOf(err) != fault.Download || errors.Is(err, web.ErrNotFound))
-		if !unavailable || i == len(origins)-1 {
+		if !unavailable || len(origins) == 1 {
 			return locked, err
 		}
-		env.Log.Stepf("layer %s: passing over the origin %s: %v", l.ID, origin, err)
+		env.Log.Stepf("layer %s: passing over the origin %s: %v", l.ID, origins[0], err)
 	}
-	return lock.Layer{}, nil
 }
 
 func (l Layer) lockOrigin(ctx context.Context, env source.Env, arches []arch.Arch, origin string, old lock.Layer, update bool) (lock.Layer, error) {

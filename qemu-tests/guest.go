@@ -17,6 +17,7 @@ import (
 	"github.com/imgctl/imgctl/internal/standin"
 	"github.com/imgctl/imgctl/internal/testnet"
 	"github.com/imgctl/imgctl/internal/vm"
+	"github.com/imgctl/imgctl/internal/release"
 )
 
 const (
@@ -199,3 +200,12 @@ func (g *guest) usesStandIns() {
 
 // script is a step that passes if a script does.
 func script(name, text string) step { return step{name, func(g *guest) error { return g.run(text) }} }
+
+// forEachLayer joins the lines of script that line gives for the node's layers.
+func (g *guest) forEachLayer(line func(release.Layer) string) string {
+	var text strings.Builder
+	for _, l := range g.layers {
+		text.WriteString(line(l) + "\n")
+	}
+	return text.String()
+}

@@ -21,11 +21,9 @@ func imageOnNode(l release.Layer) string {
 }
 
 var ignitionRan = step{"Ignition fetched each layer, and its hash is right", func(g *guest) error {
-	text := `grep -q '"userConfigProvided": *true' /etc/.ignition-result.json`
-	for _, l := range g.layers {
-		text += fmt.Sprintf("\nsha256sum --check <<<'%s  %s'", l.Image.SHA256, imageOnNode(l))
-	}
-	return g.run(text)
+	return g.run(g.forEachLayer(func(l release.Layer) string {
+		return fmt.Sprintf("sha256sum --check <<<'%s  %s'", l.Image.SHA256, imageOnNode(l))
+	}) + `grep -q '"userConfigProvided": *true' /etc/.ignition-result.json`)
 }}
 
 var ignitionRanOnce = script("Ignition did not run again", `
@@ -33,12 +31,10 @@ var ignitionRanOnce = script("Ignition did not run again", `
 	test "$(grep -c "$(cat /proc/sys/kernel/random/boot_id)" /etc/.ignition-result.json)" = 0`)
 
 var layersMerged = step{"each layer is merged", func(g *guest) error {
-	var text string
-	for _, l := range g.layers {
-		text += fmt.Sprintf("test \"$(readlink -f %s)\" = %s\ngrep -qx SYSEXT_ID=%s %s\n",
+	return g.run(g.forEachLayer(func(l release.Layer) string {
+		return fmt.Sprintf(`test "$(readlink -f %s)" = %s; grep -qx SYSEXT_ID=%s %s`,
 			hostpath.ExtensionLink(l.ID), imageOnNode(l), l.ID, hostpath.ExtensionRelease(l.ID))
-	}
-	return g.run(text + `test "$(stat -f -c %T /usr)" = overlayfs`)
+	}) + `test "$(stat -f -c %T /usr)" = overlayfs`)
 }}
 
 var usrReadOnly = script("/usr is read-only", `[[ $(LC_ALL=C touch /usr/bin/probe 2>&1 || true) == *"Read-only file system"* ]]`)

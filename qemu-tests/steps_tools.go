@@ -16,16 +16,13 @@ import (
 
 // unitsStarted accepts a unit that ran and ended well, and one whose condition kept it from running.
 var unitsStarted = step{"the layers' units have started", func(g *guest) error {
-	text := "true"
-	for _, l := range g.layers {
-		for _, unit := range l.Start {
-			text += fmt.Sprintf(`
-				show() { systemctl show %s --value --property="$1"; }
-				test "$(show ActiveState)" = active || test "$(show ActiveState) $(show Result)" = "inactive success"
-				test "$(show ConditionTimestampMonotonic)" -gt 0`, shellescape.Quote(unit))
-		}
-	}
-	return g.eventually(text)
+	return g.eventually(g.forEachLayer(func(l release.Layer) string {
+		return fmt.Sprintf(`for unit in %s; do
+			show() { systemctl show "$unit" --value --property="$1"; }
+			test "$(show ActiveState)" = active || test "$(show ActiveState) $(show Result)" = "inactive success"
+			test "$(show ConditionTimestampMonotonic)" -gt 0
+		done`, shellescape.QuoteCommand(l.Start))
+	}))
 }}
 
 // toolSteps returns the checks of the storage daemons that the node's layers have, for the first boot and the second.

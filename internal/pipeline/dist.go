@@ -69,7 +69,7 @@ func (d *dist) commit(ctx context.Context, dir string) (changed bool, err error)
 	if !slices.Contains(present, false) {
 		return false, nil
 	}
-	defer os.RemoveAll(staging)
+	defer func() { _ = os.RemoveAll(staging) }() // The next build tries again.
 	for i, a := range d.artefacts {
 		to := filepath.Join(staging, a.Path)
 		if err := errors.Join(ctx.Err(), os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {

@@ -22,3 +22,6 @@ func (e Env) Online(what string) error {
 	}
 	return nil
 }
+
+// Licenses is where, in the tree of a Go module or a conda package, its licence files are.
+const Licenses = "/.licenses"

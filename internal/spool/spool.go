@@ -103,7 +103,7 @@ type store struct {
 	evict func() error
 }
 
-// extent is one file's place in the data. Its CRC catches damage to the cache at a tenth of the digest's cost.
+// extent is one file's place in the data. Its CRC catches damage to the cache more cheaply than the digest.
 type extent struct {
 	Offset, Size int64
 	SHA256       digest.SHA256

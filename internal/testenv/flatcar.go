@@ -81,14 +81,14 @@ func (f *Flatcar) Put(channel, version, name, text string) {
 
 // Release makes a version the channel's current one, with a profile's listings and an image that does not boot.
 func (f *Flatcar) Release(channel, version string, p osprofile.Profile) {
-	listing := osprofile.Listing(p.Base)
+	listing := []string{osprofile.Listing(p.Base)}
 	for name, files := range p.Extensions {
-		listing += "-rw-r--r--  1 root    root    4096 2026-01-01 00:00 ./usr/share/flatcar/sysext/" + name + ".raw\n"
+		listing = append(listing, "-rw-r--r--  1 root    root    4096 2026-01-01 00:00 ./usr/share/flatcar/sysext/"+name+".raw\n")
 		f.Put(channel, version, "rootfs-included-sysexts/"+name+"_contents.txt", osprofile.Listing(files))
 	}
 	build, _, _ := strings.Cut(version, ".")
 	f.Put(channel, "current", "version.txt", "FLATCAR_BUILD="+build+"\nFLATCAR_VERSION="+version+"\nFLATCAR_SDK_VERSION=1.0.0\n")
-	f.Put(channel, version, "flatcar_production_image_contents.txt", listing)
+	f.Put(channel, version, "flatcar_production_image_contents.txt", strings.Join(listing, ""))
 	f.Put(channel, version, "flatcar_production_image_packages.txt", "sys-libs/glibc-"+cmp.Or(p.Glibc, "2.41")+"-r1::portage-stable\n")
 	f.Put(channel, version, FlatcarImage, "no disk")
 }

@@ -20,13 +20,16 @@ import (
 )
 
 // Build builds the layers and the Ignition configs into dist/.
-func Build(ctx context.Context) error {
+func Build(ctx context.Context) { mg.CtxDeps(ctx, build) }
+
+// build is a dependency, so that it runs once however many targets need it.
+func build(ctx context.Context) error {
 	return run(ctx, "build", flag("os", "IMGCTL_OS"), flag("from", "IMGCTL_FROM"))
 }
 
 // Smoke builds, boots the result in QEMU and runs a pod.
 func Smoke(ctx context.Context) error {
-	mg.CtxDeps(ctx, Build)
+	mg.CtxDeps(ctx, build)
 	return run(ctx, "test", "smoke")
 }
 

@@ -31,7 +31,10 @@ import (
 	"github.com/imgctl/imgctl/internal/unpack"
 )
 
-const client = "micromamba"
+const (
+	client      = "micromamba"
+	licensesDir = "/info/licenses"
+)
 
 var requestForm = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]*(=[0-9A-Za-z][0-9A-Za-z._]*)?$`)
 
@@ -68,9 +71,9 @@ func Resolve(ctx context.Context, env source.Env, request string, a arch.Arch) (
 	return lock.Conda{Name: best.Name, Version: best.Version, Build: best.Build, License: best.License, SHA256: best.SHA256}, nil
 }
 
-// Tree returns the package's files, from its prefix: bin/, lib/ and so on.
+// Tree returns the package's files, from its prefix: bin/, lib/ and so on, and its licences.
 func Tree(ctx context.Context, env source.Env, pin lock.Conda, a arch.Arch) (*tree.Tree, error) {
-	return spool.Tree(ctx, env.Cache, digest.OfStrings("conda", pin.SHA256.String()), func(w *spool.Writer) (*tree.Tree, error) {
+	return spool.Tree(ctx, env.Cache, digest.OfStrings("conda package", pin.SHA256.String()), func(w *spool.Writer) (*tree.Tree, error) {
 		blob, err := fetch(ctx, env, pin, a)
 		if err != nil {
 			return nil, err
@@ -78,6 +81,11 @@ func Tree(ctx context.Context, env source.Env, pin lock.Conda, a arch.Arch) (*tr
 		t, err := payload(ctx, w, blob)
 		if err != nil {
 			return nil, fmt.Errorf("conda package %s: %w", pin.Name, err)
+		}
+		for name, node := range t.Below(licensesDir) {
+			if err := t.Put(source.Licenses+strings.TrimPrefix(name, licensesDir), node); err != nil {
+				return nil, err
+			}
 		}
 		t.Remove("info")
 		return t, nil
@@ -134,19 +142,34 @@ func run(ctx context.Context, env source.Env, a arch.Arch, what string, args fun
 	return nil
 }
 
-// payload unpacks either format: a tar file, or a zip file that stores one uncompressed.
+// payload unpacks either format: a tar file, or a zip file that stores one for the files and one for the metadata.
 func payload(ctx context.Context, w *spool.Writer, blob cache.Blob) (*tree.Tree, error) {
 	f, err := os.Open(blob.Path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	if outer, err := zip.NewReader(f, blob.Size); err == nil {
-		for _, member := range outer.File {
-			if offset, err := member.DataOffset(); err == nil && strings.HasPrefix(member.Name, "pkg-") {
-				return unpack.Stream(ctx, w, member.Name, io.NewSectionReader(f, offset, int64(member.CompressedSize64)))
-			}
-		}
+	outer, err := zip.NewReader(f, blob.Size)
+	if err != nil {
+		return unpack.File(ctx, w, blob.Path)
 	}
-	return unpack.File(ctx, w, blob.Path)
+	t := tree.New()
+	for _, member := range outer.File {
+		if !strings.HasPrefix(member.Name, "pkg-") && !strings.HasPrefix(member.Name, "info-") {
+			continue
+		}
+		offset, err := member.DataOffset()
+		if err != nil {
+			return nil, err
+		}
+		part, err := unpack.Stream(ctx, w, member.Name, io.NewSectionReader(f, offset, int64(member.CompressedSize64)))
+		if err != nil {
+			return nil, err
+		}
+		if err := t.Overlay(part); err != nil {
+			return nil, err
+		}
+		t.Notes = append(t.Notes, part.Notes...)
+	}
+	return t, nil
 }

@@ -34,7 +34,7 @@ func micromamba(t *testing.T, script string) {
 
 func TestBothFormatsNeedNoClientOnceCached(t *testing.T) {
 	t.Setenv("PATH", "")
-	program, info := tartest.File("bin/tool", "t"), tartest.File("info/index.json", "{}")
+	program, info := tartest.File("bin/tool", "t"), tartest.File("info/licenses/COPYING", "c")
 	var outer bytes.Buffer
 	w := zip.NewWriter(&outer)
 	for i, name := range []string{"info-tool-1-0.tar.zst", "pkg-tool-1-0.tar.zst"} {
@@ -58,7 +58,7 @@ func TestBothFormatsNeedNoClientOnceCached(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		treetest.Check(t, files, "/bin/tool 644 t")
+		treetest.Check(t, files, "/.licenses/COPYING 644 c", "/bin/tool 644 t")
 	}
 }
 

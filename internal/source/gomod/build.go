@@ -2,11 +2,13 @@ package gomod
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,7 +34,7 @@ type Build struct {
 	Compiler func(context.Context) ([]string, error)
 }
 
-// Tree returns a tree with the programs in its root, named as `go build` names them.
+// Tree returns a tree with the programs in its root, named as `go build` names them, and the module's licences.
 func Tree(ctx context.Context, env source.Env, pin lock.Module, a arch.Arch, b Build) (*tree.Tree, error) {
 	args, err := b.arguments()
 	if err != nil {
@@ -43,7 +45,7 @@ func Tree(ctx context.Context, env source.Env, pin lock.Module, a arch.Arch, b B
 		packages = append(packages, path.Join(pin.Path, name))
 	}
 	key := digest.OfStrings(slices.Concat(
-		[]string{"go", pin.Path, pin.Version, pin.Sum, pin.Go, string(a), b.Siblings, fmt.Sprint(b.Compiler != nil)}, args, packages)...)
+		[]string{"go programs", pin.Path, pin.Version, pin.Sum, pin.Go, string(a), b.Siblings, fmt.Sprint(b.Compiler != nil)}, args, packages)...)
 	return spool.Tree(ctx, env.Cache, key, func(w *spool.Writer) (*tree.Tree, error) {
 		ws, release, err := newWorkspace(env)
 		if err != nil {
@@ -58,7 +60,9 @@ func Tree(ctx context.Context, env source.Env, pin lock.Module, a arch.Arch, b B
 		if _, err := ws.run(ctx, slices.Concat([]string{"build", "-o", "bin/"}, args, packages)...); err != nil {
 			return nil, fault.Input.Errorf("cannot build %s: %w\ncheck `packages:`, `tags:` and the version", pin.Path, err)
 		}
-		return collect(w, filepath.Join(ws.dir, "bin"))
+		t := tree.New()
+		return t, errors.Join(collect(w, t, filepath.Join(ws.dir, "bin"), everything, "/", 0o755),
+			collect(w, t, ws.module, licenseFile, source.Licenses, 0o644))
 	})
 }
 
@@ -69,7 +73,7 @@ func (b Build) summary() string {
 	return strings.Join(b.Packages, ", ")
 }
 
-// arguments leave out paths and debug information. Not making the latter saves a tenth of the time.
+// arguments leave out paths and debug information. Not making the latter in the first place saves time.
 func (b Build) arguments() ([]string, error) {
 	linker := []string{"-s", "-w", "-buildid="}
 	for _, name := range slices.Sorted(maps.Keys(b.Set)) {
@@ -102,7 +106,7 @@ func (ws *workspace) prepare(ctx context.Context, env source.Env, pin lock.Modul
 	if err := ws.selectToolchain(ctx, pin); err != nil {
 		return err
 	}
-	// The compiler spends a quarter of its time collecting garbage otherwise.
+	// GOGC trades the compiler's memory for time.
 	ws.env = append(ws.env, "GOOS=linux", "GOARCH="+string(a), "CGO_ENABLED=0", "GOGC=400")
 	if b.Compiler != nil {
 		words, err := b.Compiler(ctx)
@@ -167,20 +171,25 @@ func (ws *workspace) selectToolchain(ctx context.Context, pin lock.Module) error
 	return err
 }
 
-func collect(w *spool.Writer, dir string) (*tree.Tree, error) {
-	programs, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	t := tree.New()
-	for _, program := range programs {
-		content, err := w.AddFile(filepath.Join(dir, program.Name()))
+var (
+	everything  = regexp.MustCompile("")
+	licenseFile = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice)([.-][a-z]+)?(\.md|\.txt)?$`)
+)
+
+// collect puts the files in dir whose names match into the directory to of t.
+func collect(w *spool.Writer, t *tree.Tree, dir string, names *regexp.Regexp, to string, perm tree.Perm) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() || !names.MatchString(entry.Name()) {
+			continue
+		}
+		content, err := w.AddFile(filepath.Join(dir, entry.Name()))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if err := t.Put(program.Name(), tree.NewFile(0o755, content)); err != nil {
-			return nil, err
+		if err := t.Put(path.Join(to, entry.Name()), tree.NewFile(perm, content)); err != nil {
+			return err
 		}
 	}
-	return t, nil
+	return err
 }

@@ -48,6 +48,8 @@ func Resolve(ctx context.Context, env source.Env, request string) (lock.Module, 
 type workspace struct {
 	dir string
 	env []string
+	// module is where the go command has unpacked the module that is required.
+	module string
 }
 
 // newWorkspace keeps the user's settings for reaching modules, and overrides those that would change the output.
@@ -59,7 +61,7 @@ func newWorkspace(env source.Env) (*workspace, func(), error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	ws := &workspace{dir, append(os.Environ(), "GO111MODULE=on", "GOWORK=off", "GOFLAGS=-mod=mod", "GOTMPDIR="+dir,
+	ws := &workspace{dir: dir, env: append(os.Environ(), "GO111MODULE=on", "GOWORK=off", "GOFLAGS=-mod=mod", "GOTMPDIR="+dir,
 		"GOAMD64=v1", "GOARM64=v8.0", "GOEXPERIMENT=", "GOFIPS140=off")}
 	if env.Offline {
 		ws.env = append(ws.env, "GOPROXY=off")

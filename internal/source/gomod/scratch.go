@@ -19,6 +19,7 @@ func (ws *workspace) write(name string, data []byte) error {
 // lines of the main module only, so they are copied. A module that m replaces with one of its folders is not in m's
 // download, and is taken at the version siblings instead.
 func (ws *workspace) require(m downloaded, siblings string) error {
+	ws.module = m.Dir
 	data, err := os.ReadFile(m.GoMod)
 	if err != nil {
 		return err
