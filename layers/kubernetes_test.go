@@ -24,7 +24,7 @@ func TestKubernetesLayerAgreesWithHostpath(t *testing.T) {
 	for name, want := range map[string][]string{
 		"layer.yaml": {hostpath.FlexVolume + ": " + hostpath.FlexVolumeState + "\n", "to: " + hostpath.CNISeed + "\n", "to: " + hostpath.Kubelet + "\n"},
 		"files/usr/lib/systemd/system/cni-seed.service":        {"seed-cni " + hostpath.CNISeed + " " + hostpath.CNIBin + " "},
-		"files/usr/lib/tmpfiles.d/kubernetes.conf":             {"d " + hostpath.StaticPods + " ", "d " + hostpath.CNIConfig + " ", "d " + hostpath.CNIBin + " 0755 root root"},
+		"files/usr/lib/tmpfiles.d/imgctl-kubelet.conf":         {"d " + hostpath.StaticPods + " ", "d " + hostpath.CNIConfig + " ", "d " + hostpath.CNIBin + " 0755 root root"},
 		"files/usr/share/kubernetes/kubelet-standalone.yaml":   {"staticPodPath: " + hostpath.StaticPods + "\n"},
 		"../containerd/files/usr/share/containerd/config.toml": {`bin_dir = "` + hostpath.CNIBin + `"`, `conf_dir = "` + hostpath.CNIConfig + `"`},
 	} {

@@ -123,8 +123,9 @@ func (s *sample) compare(archive *tar.Reader) error {
 			if err := sameEntry(header, archive, node); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
+			firstName[node] = header.Name
 		}
-		firstName[node], unseen[name] = header.Name, false
+		unseen[name] = false
 	}
 	for name, missing := range unseen {
 		if missing {

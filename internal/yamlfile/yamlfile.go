@@ -6,6 +6,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -79,9 +80,13 @@ func (p Place) Wrap(err error) error {
 // once, up to a hundred. The key "format", if present, must not be above newestFormat.
 func Decode[T any](name string, data []byte, newestFormat int, out *T) (Place, error) {
 	root := Place{file: name, lines: map[string]int{}, line: 1}
-	doc, err := parse(root, data)
+	text, err := decodeText(root, data)
 	if err != nil {
 		return root, err
+	}
+	doc, err := parse(root, text)
+	if err != nil {
+		return root, cmp.Or(pasted(root, text), err)
 	}
 	// A newer file has keys that we do not know. Its format is the one thing worth saying.
 	if format, stated := formatOf(doc); stated && (format < 1 || format > newestFormat) {
@@ -91,7 +96,7 @@ func Decode[T any](name string, data []byte, newestFormat int, out *T) (Place, e
 	s := shaper{budget: maxValues}
 	shaped := s.shape(doc, reflect.TypeFor[T](), root)
 	if len(s.errs) > 0 {
-		return root, errors.Join(s.errs...)
+		return root, cmp.Or(pasted(root, text), errors.Join(s.errs...))
 	}
 	if err := shaped.Decode(out); err != nil {
 		return root, root.Errorf("%w", err)
@@ -118,7 +123,7 @@ func Encode[T any](value T) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func parse(root Place, data []byte) (*yaml.Node, error) {
+func decodeText(root Place, data []byte) ([]byte, error) {
 	if len(data) > maxBytes {
 		return nil, root.Errorf("the file is larger than %d MiB; is it the right one?", maxBytes>>20)
 	}
@@ -132,6 +137,31 @@ func parse(root Place, data []byte) (*yaml.Node, error) {
 			return nil, root.Errorf("this line is not UTF-8; save the file as UTF-8")
 		}
 	}
+	return text, nil
+}
+
+// pasteMarks are what copying from a web page leaves in a file. The parser's own message for them is of no help.
+var pasteMarks = []struct {
+	form *regexp.Regexp
+	text string
+}{
+	{regexp.MustCompile(`^[ -]*([^\s#:'"]+:)?\x{a0}`), "this line has a no-break space, which YAML takes for a letter; type a plain space in its place"},
+	{regexp.MustCompile("^```"), "this line is a Markdown fence and not YAML; remove it"},
+}
+
+// pasted explains a file that could not be read, or returns nil.
+func pasted(root Place, text []byte) error {
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		for _, mark := range pasteMarks {
+			if root.line = i + 1; mark.form.Match(line) {
+				return root.Errorf("%s", mark.text)
+			}
+		}
+	}
+	return nil
+}
+
+func parse(root Place, text []byte) (*yaml.Node, error) {
 	var found *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var doc yaml.Node

@@ -130,6 +130,10 @@ func (c *apt) update(ctx context.Context, env source.Env, a arch.Arch, m mirror)
 func (c *apt) run(ctx context.Context, dir, program string, args ...string) (string, error) {
 	cmd := command.New(ctx, program, args...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "APT_CONFIG="+c.path("apt.conf"), "LC_ALL=C")
+	// apt reads these in lower case only, and all our other downloads in either.
+	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy"} {
+		cmd.Env = append(cmd.Env, name+"="+cmp.Or(os.Getenv(strings.ToUpper(name)), os.Getenv(name)))
+	}
 	return command.Output(cmd)
 }
 
