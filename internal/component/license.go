@@ -15,8 +15,11 @@ func ValidLicense(text string) bool {
 }
 
 var (
+	paragraphEnd = regexp.MustCompile(`\n[ \t\r]*\n`)
+	// In Debian's syntax "and" binds more tightly than "or", unless it follows a comma.
+	looseAnd     = regexp.MustCompile(`(?i),\s*and\s+`)
 	alternatives = regexp.MustCompile(`(?i)\s+or\s+|\s*\|\s*`)
-	conjunction  = regexp.MustCompile(`(?i),?\s+and\s+`)
+	tightAnd     = regexp.MustCompile(`(?i)\s+and\s+`)
 	gnuLicense   = regexp.MustCompile(`(?i)^(A?GPL|LGPL|GFDL)[- ]?v?([0-9])(\.[0-9])?(\+)?$`)
 	notInName    = regexp.MustCompile(`[^A-Za-z0-9.]+`)
 	remark       = regexp.MustCompile(`\s*\(.*`)
@@ -27,7 +30,7 @@ var (
 // free form, since what such a file mentions need not be the package's licence.
 func DebianLicense(copyright string) string {
 	var names []string
-	for paragraph := range strings.SplitSeq(copyright, "\n\n") {
+	for _, paragraph := range paragraphEnd.Split(copyright, -1) {
 		paragraph = "\n" + paragraph
 		_, files, hasFiles := strings.Cut(paragraph, "\nFiles:")
 		_, license, _ := strings.Cut(paragraph, "\nLicense:")
@@ -42,21 +45,27 @@ func DebianLicense(copyright string) string {
 	var terms []string
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		name = strings.ReplaceAll(remark.ReplaceAllString(name, ""), " or later", "+")
-		for _, part := range conjunction.Split(name, -1) {
-			terms = append(terms, choice(alternatives.Split(part, -1)))
+		for _, part := range looseAnd.Split(name, -1) {
+			terms = append(terms, required(part)...)
 		}
 	}
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(terms))), " AND ")
 }
 
-func choice(names []string) string {
-	for i, name := range names {
-		names[i] = spdxName(strings.Trim(name, " ,"))
+// required returns the terms that all apply under an expression with no loose "and".
+func required(expression string) []string {
+	var names, choices []string
+	for _, alternative := range alternatives.Split(expression, -1) {
+		names = tightAnd.Split(alternative, -1)
+		for i, name := range names {
+			names[i] = spdxName(strings.Trim(name, " ,"))
+		}
+		choices = append(choices, strings.Join(names, " AND "))
 	}
-	if len(names) == 1 {
-		return names[0]
+	if len(choices) == 1 {
+		return names
 	}
-	return "(" + strings.Join(names, " OR ") + ")"
+	return []string{"(" + strings.Join(choices, " OR ") + ")"}
 }
 
 func spdxName(debian string) string {

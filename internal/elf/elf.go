@@ -56,7 +56,9 @@ func Read(r io.ReaderAt, size int64) (*File, error) {
 func (f *File) Runnable() bool { return f.Type == elf.ET_EXEC || f.Type == elf.ET_DYN }
 
 // IsProgram reports whether the file is a program that a dynamic loader starts. Some libraries can be run too.
-func (f *File) IsProgram() bool { return f.Interpreter != "" && f.Soname == "" }
+func (f *File) IsProgram() bool {
+	return f.Interpreter != "" && (f.Soname == "" || f.Type == elf.ET_EXEC || elf.DynFlag1(f.value(elf.DT_FLAGS_1))&elf.DF_1_PIE != 0)
+}
 
 func (f *File) parse() error {
 	ident, err := f.bytes(0, elf.EI_NIDENT+4)
@@ -85,8 +87,8 @@ func (f *File) parse() error {
 			return errors.New("it is cut off")
 		}
 	}
-	if s := f.segment(elf.PT_INTERP); s != nil {
-		name, err := f.bytes(s.Off, s.Filesz)
+	if s := f.segment(elf.PT_INTERP); s != nil && s.Filesz > 0 {
+		name, err := f.bytes(s.Off, min(s.Filesz, maxString))
 		if err != nil {
 			return err
 		}
@@ -98,10 +100,11 @@ func (f *File) parse() error {
 
 func (f *File) parseDynamic() error {
 	s := f.segment(elf.PT_DYNAMIC)
-	if s == nil {
+	// A file of debugging symbols has the segments of its program, but empty.
+	if s == nil || s.Filesz == 0 {
 		return nil
 	}
-	entries, err := table[elf.Dyn64](f, s.Off, s.Filesz/dynSize)
+	entries, err := table[elf.Dyn64](f, s.Off, min(s.Filesz/dynSize, maxDynamic))
 	if err != nil {
 		return err
 	}
@@ -110,6 +113,9 @@ func (f *File) parseDynamic() error {
 			break
 		}
 		f.dynamic = append(f.dynamic, entry)
+	}
+	if len(f.dynamic) == maxDynamic {
+		return errors.New("its dynamic table has no end")
 	}
 	for _, entry := range f.dynamic {
 		switch elf.DynTag(entry.Tag) {
@@ -135,8 +141,9 @@ func (f *File) parseDynamic() error {
 }
 
 const (
-	maxNeeded = 1024
-	maxString = 4096
+	maxNeeded  = 1024
+	maxDynamic = 2 * maxNeeded
+	maxString  = 4096
 )
 
 // dynamicString reads one string, and not the whole table, which has megabytes in a C++ library.

@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// weakVersion marks a version that the loader can do without.
+const weakVersion = 2
+
 // GlibcVersions returns the versions of glibc's symbols that the file needs, such as "2.34".
 func (f *File) GlibcVersions() ([]string, error) {
 	count := f.value(elf.DT_VERNEEDNUM)
@@ -34,8 +37,12 @@ func (f *File) GlibcVersions() ([]string, error) {
 			if err != nil {
 				return nil, err
 			}
-			if version, ok := strings.CutPrefix(name, "GLIBC_2."); ok {
+			switch version, ok := strings.CutPrefix(name, "GLIBC_2."); {
+			case le.Uint16(record[4:])&weakVersion != 0:
+			case ok:
 				versions = append(versions, "2."+version)
+			case name == "GLIBC_ABI_DT_RELR":
+				versions = append(versions, "2.36")
 			}
 			at += uint64(le.Uint32(record[12:]))
 		}

@@ -46,6 +46,9 @@ base:
     systemd-sysext.service systemd-sysupdate.service systemd-sysupdate.timer systemd-sysusers.service
     systemd-timesyncd.service systemd-tmpfiles-setup.service systemd-udev-settle.service systemd-udevd.service
     time-sync.target timers.target umount.target update-engine.service
+    cryptsetup.target emergency.target final.target graphical.target halt.target modprobe@.service poweroff.target
+    reboot.target rescue.target sleep.target slices.target swap.target systemd-fsck@.service systemd-remount-fs.service
+    systemd-udev-trigger.service systemd-user-sessions.service time-set.target
   programs: >
     /usr/lib/systemd/systemd /usr/lib/systemd/systemd-modules-load /usr/lib/systemd/systemd-networkd-wait-online
     /usr/lib/systemd/systemd-sysctl /usr/lib/systemd/systemd-sysupdate /usr/lib/udev/scsi_id

@@ -3,13 +3,17 @@ package osprofile
 import (
 	"fmt"
 	"io/fs"
+	"strconv"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/tree"
 )
 
 // listingColumns come before the path: mode, links, user, group, size, date and time.
-const listingColumns = 7
+const (
+	listingColumns = 7
+	sizeColumn     = 4
+)
 
 // ParseListing reads a list of files in the form that Flatcar publishes with each release.
 func ParseListing(text string) (*tree.Tree, error) {
@@ -30,7 +34,7 @@ func ParseListing(text string) (*tree.Tree, error) {
 			node = tree.NewDir()
 		case mode[0] == 'l':
 			var target string
-			if name, target, _ = strings.Cut(name, " -> "); target == "" {
+			if name, target = splitLink(name, fields[sizeColumn]); target == "" {
 				return nil, fmt.Errorf("line %d is a link without a target", number)
 			}
 			node = tree.NewSymlink(target)
@@ -45,6 +49,18 @@ func ParseListing(text string) (*tree.Tree, error) {
 		return nil, fmt.Errorf("its %d lines have nothing below /usr", number)
 	}
 	return t, nil
+}
+
+// splitLink parts "name -> target". Either may have an arrow in it, but a link's size is the length of its target.
+func splitLink(text, size string) (name, target string) {
+	const arrow = " -> "
+	if n, err := strconv.Atoi(size); err == nil && n > 0 && n < len(text) {
+		if name, ok := strings.CutSuffix(text[:len(text)-n], arrow); ok {
+			return name, text[len(text)-n:]
+		}
+	}
+	name, target, _ = strings.Cut(text, arrow)
+	return name, target
 }
 
 // Listing writes what ParseListing reads.

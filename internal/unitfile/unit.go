@@ -1,7 +1,7 @@
 package unitfile
 
 import (
-	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,9 +12,42 @@ import (
 // Unit is the settings of a unit file or a drop-in.
 type Unit []*unit.UnitOption
 
-// Parse reads a unit file.
+// Parse reads a unit file as systemd does: it skips what is no assignment, and fails only on a broken section header.
+// Settings that are in no section, or in one for other programs, are left out.
 func Parse(data []byte) (Unit, error) {
-	return unit.DeserializeOptions(bytes.NewReader(data))
+	var settings Unit
+	var section string
+	for _, line := range logicalLines(data) {
+		switch key, value, assigns := strings.Cut(line, "="); {
+		case strings.HasPrefix(line, "["):
+			if !strings.HasSuffix(line, "]") {
+				return nil, fmt.Errorf("%.80q is not a section header", line)
+			}
+			section = line[1 : len(line)-1]
+		case assigns && section != "" && !strings.HasPrefix(section, "X-"):
+			settings = append(settings, unit.NewUnitOption(section, strings.TrimSpace(key), strings.TrimSpace(value)))
+		}
+	}
+	return settings, nil
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// logicalLines drops comments, and joins a line that ends in a backslash to the next.
+func logicalLines(data []byte) (lines []string) {
+	var joined strings.Builder
+	text := lineEnds.Replace(strings.TrimPrefix(string(data), "\ufeff"))
+	for line := range strings.SplitSeq(text+"\n", "\n") {
+		switch start := strings.TrimSpace(line); {
+		case strings.HasPrefix(start, "#") || strings.HasPrefix(start, ";"):
+		case (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1:
+			joined.WriteString(line[:len(line)-1] + " ")
+		default:
+			lines = append(lines, strings.TrimSpace(joined.String()+line))
+			joined.Reset()
+		}
+	}
+	return lines
 }
 
 // Values returns what is assigned to a key, since the last empty assignment.
@@ -22,7 +55,7 @@ func (u Unit) Values(key string) []string {
 	var values []string
 	for _, option := range u {
 		if option.Name == key {
-			if values = append(values, strings.ReplaceAll(option.Value, "\\\n", " ")); option.Value == "" {
+			if values = append(values, option.Value); option.Value == "" {
 				values = nil
 			}
 		}
@@ -53,6 +86,7 @@ var execKeys = []string{"ExecCondition", "ExecStartPre", "ExecStart", "ExecStart
 // Programs returns those of all Exec settings.
 func (u Unit) Programs() []Program {
 	var programs []Program
+	u = slices.DeleteFunc(slices.Clone(u), func(o *unit.UnitOption) bool { return o.Section != "Service" && o.Section != "Socket" })
 	for _, key := range execKeys {
 		for _, value := range u.Values(key) {
 			first := strings.Fields(value + " -")[0]

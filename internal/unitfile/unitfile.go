@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 var unitName = regexp.MustCompile(`^[A-Za-z0-9:_.\\-]+(@[A-Za-z0-9:_.\\-]+)?\.(service|socket|timer|path|target|mount|automount|swap|slice)$`)
@@ -26,11 +27,13 @@ func Template(name string) string {
 // Field escapes text so that it is one field of a tmpfiles.d line, and means itself there.
 func Field(text string) string {
 	var out strings.Builder
+	// systemd drops a line that is not UTF-8.
+	valid := utf8.ValidString(text)
 	for _, c := range []byte(text) {
 		switch {
 		case c == '%':
 			out.WriteString("%%")
-		case c <= ' ' || c == 0x7f || strings.IndexByte(`"'\;`, c) >= 0:
+		case c <= ' ' || c == 0x7f || c > 0x7f && !valid || strings.IndexByte(`"'\;`, c) >= 0:
 			fmt.Fprintf(&out, `\x%02x`, c)
 		default:
 			out.WriteByte(c)

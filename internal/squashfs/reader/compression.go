@@ -2,6 +2,7 @@ package reader
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"sync"
 
@@ -44,7 +45,10 @@ func stream(open func(io.Reader) (io.Reader, error)) decompressor {
 		}
 		// Reading past the limit reaches the end of a sound stream, where its checksum is.
 		plain, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-		return plain[:min(len(plain), limit)], err
+		if len(plain) > limit {
+			return nil, errors.New("a block unpacks to more than a block")
+		}
+		return plain, err
 	}
 }
 

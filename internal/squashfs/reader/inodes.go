@@ -22,7 +22,9 @@ const (
 )
 
 func (im *image) walk(name string, reference uint64, onSpecial func(string, bool)) error {
-	if im.count++; im.count > maxEntries {
+	// Paths count as metadata, since a deep directory makes each of its entries cost that much.
+	im.budget -= len(name)
+	if im.count++; im.count > maxEntries || im.budget < 0 {
 		return errors.New("it has too many entries")
 	}
 	if node := im.nodes[reference]; node != nil {
@@ -51,8 +53,12 @@ func (im *image) walk(name string, reference uint64, onSpecial func(string, bool
 		}
 	default:
 		c.u32() // links
-		if onSpecial(name, kind%extended == typeChar && c.u32() == 0); kind == 0 || kind > 2*extended {
-			c.fail(errors.New("it has no type"))
+		whiteout := kind%extended == typeChar && c.u32() == 0
+		if kind == 0 || kind > 2*extended || name == "/" {
+			c.fail(fmt.Errorf("%.200q has no type that it could have", name))
+		}
+		if c.err == nil {
+			onSpecial(name, whiteout)
 		}
 		return c.err
 	}

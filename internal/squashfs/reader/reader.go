@@ -17,7 +17,7 @@ const (
 	metadataBlock = 8192
 	// maxMetadata and maxEntries are far above any real image's.
 	maxMetadata = 256 << 20
-	maxEntries  = 4 << 20
+	maxEntries  = 2 << 20
 )
 
 var le = binary.LittleEndian
