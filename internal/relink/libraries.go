@@ -56,29 +56,40 @@ func (c *closure) loadable(name string, node *tree.Node) bool {
 	if err != nil {
 		return true
 	}
+	var consulted []string
 	for _, library := range f.Needed {
-		if !slices.ContainsFunc(c.searchPath(name, f), func(dir string) bool { _, found := c.root.Resolve(path.Join(dir, library)); return found != nil }) {
-			if !c.taken[name] {
-				c.files(c.root.owners[node].Name).Notef(name, "is left out, as it needs %s; add the package that has it to `deb:`, or list this under `omit:`", library)
-			}
-			c.taken[name] = true
-			return false
+		at, packages := c.findLibrary(library, c.searchPath(name, f))
+		if consulted = append(consulted, packages...); at != "" || c.taken[path.Join(c.Private, library)] {
+			continue
 		}
+		if !c.taken[name] {
+			c.files(c.root.owners[node].Name).Notef(name, "is left out, as it needs %s; add the package that has it to `deb:`, or list this under `omit:`", library)
+			// Without these, a search among the pinned packages would blame another library.
+			c.keep(consulted...)
+		}
+		c.taken[name] = true
+		return false
 	}
 	return true
+}
+
+// findLibrary returns the file of a library, or "", and the packages that lead to it.
+func (c *closure) findLibrary(name string, search []string) (string, []string) {
+	for _, dir := range search {
+		if at, node, packages := c.root.Follow(path.Join(dir, name)); node != nil && node.Kind == tree.File {
+			return at, packages
+		}
+	}
+	return "", nil
 }
 
 // takeLibrary reports whether the library exists. It goes under the name by which it is asked for, without links.
 func (c *closure) takeLibrary(name string, search []string) bool {
 	to := path.Join(c.Private, name)
-	for _, dir := range search {
-		if at, node, packages := c.root.Follow(path.Join(dir, name)); node != nil && node.Kind == tree.File {
-			for _, p := range packages {
-				c.files(p)
-			}
-			c.enqueue(at, to)
-			return true
-		}
+	if at, packages := c.findLibrary(name, search); at != "" {
+		c.keep(packages...)
+		c.enqueue(at, to)
+		return true
 	}
 	// The loader does not search again for one that another library has loaded.
 	return c.taken[to]

@@ -27,7 +27,9 @@ func (c *closure) takeMentioned(data []byte, owner *Package) {
 		switch at, node := c.root.Resolve(mention); {
 		case node == nil:
 		case node.IsDir():
-			c.takeDir(at, owner)
+			if c.takeDir(at, owner) {
+				c.take(mention) // the links on the way to it
+			}
 		case c.wanted(at, node, owner):
 			c.take(mention)
 		}
@@ -36,6 +38,7 @@ func (c *closure) takeMentioned(data []byte, owner *Package) {
 		for _, user := range p.Users {
 			if c.family[owner.Source] && p.Source == owner.Source && bytes.Contains(data, []byte(user)) {
 				c.result.Users = append(c.result.Users, user)
+				c.keep(p.Name)
 			}
 		}
 	}
@@ -77,23 +80,25 @@ func needsOtherInterpreter(name string, node *tree.Node) bool {
 	return err == nil && bytes.HasPrefix(head, []byte("#!")) && !shell.Match(head)
 }
 
-// takeDir takes a directory that is one program's own, such as that of its plugins.
-func (c *closure) takeDir(dir string, by *Package) {
+// takeDir takes a directory that is one program's own, such as that of its plugins. It reports whether that gave a file.
+func (c *closure) takeDir(dir string, by *Package) (took bool) {
 	triplet := "/usr/lib/" + c.Arch.Triplet()
 	for _, parent := range []string{triplet, "/usr/lib", "/usr/libexec", "/usr/share", "/etc"} {
 		if !tree.Within(dir, parent) {
 			continue
 		}
 		if own, _, _ := strings.Cut(strings.TrimPrefix(dir[len(parent):], "/"), "/"); own == "" || slices.Contains(sharedDirs, own) {
-			return
+			return false
 		}
 		for name := range c.root.Below(dir) {
 			if at, node := c.root.Resolve(name); node != nil && !c.Omit(name) && c.wanted(at, node, by) && !c.Omit(at) && c.loadable(at, node) {
 				c.take(name)
+				took = true
 			}
 		}
-		return
+		return took
 	}
+	return false
 }
 
 func isPathByte(b byte) bool {
@@ -135,12 +140,14 @@ func paths(data []byte) iter.Seq[string] {
 var (
 	comment = regexp.MustCompile(`(?m)^\s*#.*`)
 	// commandWord is a word where a shell expects a command.
-	commandWord = regexp.MustCompile("(?m)(?:^|[;|&(`!]|\\b(?:exec|if|then|else|do|while))[ \t]*([A-Za-z][A-Za-z0-9._+-]*)(?:[ \t)`]|$)")
+	commandWord = regexp.MustCompile("(?m)(?:^|[;|&(`!])[ \t]*(?:(?:exec|if|elif|then|else|do|while|until)[ \t]+)*([A-Za-z][A-Za-z0-9._+-]*=?)")
 )
 
 func commandWords(script []byte) (words []string) {
 	for _, match := range commandWord.FindAllSubmatch(comment.ReplaceAll(script, nil), -1) {
-		words = append(words, string(match[1]))
+		if word := string(match[1]); !strings.HasSuffix(word, "=") {
+			words = append(words, word)
+		}
 	}
 	return words
 }

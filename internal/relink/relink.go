@@ -21,7 +21,7 @@ import (
 )
 
 // Revision changes whenever the same request starts to give other files, so that cached results are made again.
-const Revision = "2"
+const Revision = "4"
 
 // Extras are the packages that a request needs besides the named ones and their dependencies: libraries that glibc,
 // kmod and systemd load at run time without depending on them.
@@ -212,6 +212,13 @@ func (c *closure) files(name string) *tree.Tree {
 	return c.result.Files[name]
 }
 
+// keep lists packages in the result even if they give no file, because the search would go otherwise without them.
+func (c *closure) keep(packages ...string) {
+	for _, name := range packages {
+		c.files(name)
+	}
+}
+
 // read puts a file into the result, and takes what it needs.
 func (c *closure) read(it item) error {
 	node := c.root.Get(it.from)
@@ -224,7 +231,6 @@ func (c *closure) read(it item) error {
 	if err != nil {
 		return err
 	}
-	c.takeMentioned(data, owner)
 	switch f, err := elf.Read(bytes.NewReader(data), int64(len(data))); {
 	case errors.Is(err, elf.ErrNotELF):
 	case err != nil:
@@ -234,6 +240,8 @@ func (c *closure) read(it item) error {
 			return err
 		}
 	}
+	// Libraries come first, as a plugin may count on those that its program has loaded.
+	c.takeMentioned(data, owner)
 	return c.files(owner.Name).Put(it.to, &copied)
 }
 

@@ -34,9 +34,7 @@ func (c *closure) takeWiring() error {
 			if err != nil {
 				return err
 			}
-			if slices.ContainsFunc(slices.Collect(paths(data)), c.isTakenProgram) {
-				c.take(name)
-			}
+			c.takeRules(name, data)
 		}
 	}
 	for name, node := range c.root.Get(hostpath.Units).Children() {
@@ -49,7 +47,27 @@ func (c *closure) takeWiring() error {
 	return nil
 }
 
+func (c *closure) takeRules(name string, data []byte) {
+	var programs []string
+	for _, p := range unitfile.UdevPrograms(data) {
+		programs = append(programs, p.Path)
+	}
+	if c.Omit(name) || !c.taken[name] && !slices.ContainsFunc(slices.AppendSeq(programs, paths(data)), c.isTakenProgram) {
+		return
+	}
+	c.take(name)
+	// Rules name udev's helpers without a path.
+	for _, program := range programs {
+		if at, node := c.root.Resolve(program); node != nil && c.wanted(at, node, c.root.owners[c.root.Get(name)]) {
+			c.take(program)
+		}
+	}
+}
+
 func (c *closure) isTakenProgram(name string) bool {
+	if !path.IsAbs(name) {
+		name = c.command(name)
+	}
 	at, node := c.root.Resolve(name)
 	return node.Executable() && c.taken[at]
 }
@@ -68,7 +86,7 @@ func (c *closure) takeUnit(name string, node *tree.Node) error {
 	if c.Omit(file) || !c.taken[file] && !slices.ContainsFunc(unit.Programs(), starts) {
 		return nil
 	}
-	socket := strings.TrimSuffix(name, path.Ext(name)) + ".socket"
+	socket := strings.TrimSuffix(strings.TrimSuffix(name, path.Ext(name)), "@") + ".socket"
 	for _, needed := range append(unit.Words("Requires", "Wants", "BindsTo", "Sockets"), name, socket) {
 		if file := path.Join(hostpath.Units, unitfile.Template(needed)); c.inFamily(c.root.Get(file)) {
 			c.take(file)

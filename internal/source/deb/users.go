@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/digest"
@@ -39,10 +40,12 @@ func Users(ctx context.Context, env source.Env, p lock.Package) ([]string, error
 }
 
 var (
-	addUser    = regexp.MustCompile(`(?m)^[^#\n]*\b(?:adduser|useradd)((?:[ \t][^\n|&;>]*)?[ \t](?:--system|-r)[ \t][^\n|&;>]*)`)
-	assignment = regexp.MustCompile(`\b([A-Za-z_]+)=["']?([a-z_][a-z0-9_-]*)`)
+	addUser    = regexp.MustCompile(`(?m)^[^#\n]*\b(?:adduser|useradd)([ \t][^\n|&;>]*)`)
+	systemFlag = regexp.MustCompile(`\s(--system|-[mMNU]*r[mMNU]*)(\s|$)`)
+	// assignment also matches the giving of a default, as in ${NAME:=value} and NAME=${OTHER:-value}.
+	assignment = regexp.MustCompile(`\b([A-Za-z_]\w*):?=["']?(?:\$\{\w+:?-)?([A-Za-z_][\w-]*)`)
 	// optionWithValue matches the options whose values could be taken for the name.
-	optionWithValue = regexp.MustCompile(`\s(--(home|home-dir|ingroup|shell|uid|gid|gecos|comment)|-[cdgGsu])\s+("[^"]*"|'[^']*'|\S+)`)
+	optionWithValue = regexp.MustCompile(`\s(--(home|home-dir|ingroup|groups|shell|uid|gid|gecos|comment)|-[cdgGKsu])[\s=]+("[^"]*"|'[^']*'|\S+)`)
 	userName        = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,30}$`)
 )
 
@@ -52,6 +55,9 @@ func addedUsers(script string) (users []string) {
 		variables[match[1]] = match[2]
 	}
 	for _, match := range addUser.FindAllStringSubmatch(strings.ReplaceAll(script, "\\\n", " "), -1) {
+		if !systemFlag.MatchString(match[1]) {
+			continue
+		}
 		for word := range strings.FieldsSeq(optionWithValue.ReplaceAllString(match[1], " ")) {
 			if name := os.Expand(strings.Trim(word, `"'`), func(v string) string { return variables[v] }); userName.MatchString(name) {
 				users = append(users, name)
@@ -59,5 +65,5 @@ func addedUsers(script string) (users []string) {
 			}
 		}
 	}
-	return users
+	return slices.Compact(slices.Sorted(slices.Values(users)))
 }
