@@ -37,7 +37,7 @@ func (f Finding) String() string {
 
 // rules each look at one layer on its node.
 var rules = []func(*subject) error{
-	(*subject).shape, (*subject).release, (*subject).hiding, (*subject).realSbin, (*subject).links,
+	(*subject).shape, (*subject).release, (*subject).hiding, (*subject).factories, (*subject).masking, (*subject).realSbin, (*subject).links,
 	(*subject).programs, (*subject).units, (*subject).udevRules, (*subject).identity, (*subject).pairs,
 }
 

@@ -50,18 +50,29 @@ func replaceRemedy(name string) string {
 	return "leave it out with `omit:`, or list the path under `replaces:` (pack: --replaces)"
 }
 
-// searchedFirst maps directories to those that are searched after them, for programs, libraries and units.
-var searchedFirst = map[string][]string{
-	"/usr/local/sbin": {"/usr/sbin", "/usr/bin"}, "/usr/local/bin": {"/usr/sbin", "/usr/bin"},
-	"/usr/local/lib/systemd/system": {hostpath.Units},
+// searchedLater returns the directories that are searched after dir for programs, libraries, units or settings.
+func searchedLater(dir string) []string {
+	switch rest, local := strings.CutPrefix(dir, "/usr/local/lib/"); {
+	case dir == "/usr/local/sbin" || dir == "/usr/local/bin":
+		return []string{"/usr/sbin", "/usr/bin"}
+	case local && (rest == "systemd/system" || rest == "systemd/network" || strings.HasSuffix(rest, ".d")):
+		return []string{"/usr/lib/" + rest}
+	case path.Base(path.Dir(dir)) == "glibc-hwcaps":
+		return []string{path.Dir(path.Dir(dir))}
+	}
+	return nil
 }
 
 // precedence finds files that hide, or are hidden by, one of the same name in another directory.
 func (s *subject) precedence(name string) {
-	dir, base := path.Dir(name), path.Base(name)
-	for _, later := range searchedFirst[dir] {
-		other := path.Join(later, base)
-		if node, p := s.top(other); node != nil && p.tree != s.Tree && !tree.MatchesAny(s.Replaces, other) && !tree.MatchesAny(s.Replaces, name) {
+	for _, later := range searchedLater(path.Dir(name)) {
+		other := path.Join(later, path.Base(name))
+		node, p := s.top(other)
+		if node == nil || p.tree == s.Tree || tree.MatchesAny(s.Replaces, other) || tree.MatchesAny(s.Replaces, name) {
+			continue
+		}
+		ours, _ := s.resolve(name)
+		if theirs, _ := s.resolve(other); ours != theirs {
 			s.report(Error, name, fmt.Sprintf("it would be found before %s of %s", other, p.name), replaceRemedy(name))
 		}
 	}
@@ -69,4 +80,35 @@ func (s *subject) precedence(name string) {
 		s.os.Base.Get(hostpath.EtcDefaults+"/systemd/system/"+unit) != nil {
 		s.report(Warning, name, s.os.Name+" has a unit of this name in /etc, which wins", "give the unit another name")
 	}
+}
+
+// factories finds files of /etc that two layers would each copy there.
+func (s *subject) factories() error {
+	factory := hostpath.Factory(s.ID)
+	for name, ours := range s.Tree.Below(factory + "/etc") {
+		file := strings.TrimPrefix(name, factory)
+		for _, p := range s.providers {
+			if p.layer == nil || p.layer.ID >= s.ID {
+				continue
+			}
+			if theirs := p.tree.Get(hostpath.Factory(p.layer.ID) + file); theirs != nil && !ours.Same(theirs) {
+				s.report(Warning, file, p.name+" has a different one, and a node keeps whichever is copied first", "keep it in one layer only")
+			}
+		}
+	}
+	return nil
+}
+
+// masking finds the services that the node would lose with an extension that the layer turns off.
+func (s *subject) masking() error {
+	for extension, files := range s.os.Extensions {
+		cause := replaced(files, s.Layer)
+		for unit := range files.Get(hostpath.Units).Children() {
+			if at, _ := s.unit(unit); cause != "" && at == "" && path.Ext(unit) == ".service" {
+				s.report(Error, cause, "replacing it turns off all of "+s.os.Name+"'s extension "+extension+", so the node would lose "+unit,
+					"bring that service and its programs too, or leave this file to the OS")
+			}
+		}
+	}
+	return nil
 }

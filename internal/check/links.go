@@ -15,15 +15,21 @@ func (s *subject) links() error {
 			continue
 		}
 		at, node := s.resolve(name)
-		if alternative := tree.Within(at, "/etc/alternatives"); node != nil || !fixed(at) && !alternative {
+		// Links that form a loop end at one of them, which may be outside /usr.
+		there := s.get(at)
+		loop := there != nil && there.Kind == tree.Symlink
+		if node != nil || !fixed(at) && !loop && !tree.Within(at, "/etc/alternatives") {
 			continue
+		}
+		harm := "this link leads to " + at + ", which the node would not have"
+		if loop {
+			harm = "this link leads into a loop of links"
 		}
 		severity := Warning
 		if slices.Contains(searchPath, path.Dir(name)) || tree.Within(name, hostpath.Units) {
 			severity = Error
 		}
-		s.report(severity, name, "this link leads to "+at+", which the node would not have",
-			s.elsewhere(at, "add that file, correct the link, or leave it out with `omit:`"))
+		s.report(severity, name, harm, s.elsewhere(at, "add that file, correct the link, or leave it out with `omit:`"))
 	}
 	return nil
 }

@@ -24,6 +24,26 @@ type loader struct {
 	files  map[*tree.Node]*elf.File
 	glibc  map[*tree.Node]string // the newest version that each file needs
 	loaded map[*tree.Node]bool
+	found  map[[2]string]object // by directory and name
+	system []string
+	steps  int
+}
+
+// maxSteps bounds the search, in which each program may load all libraries. A whole distribution takes fewer.
+// A step is one directory on a search path, and the first look for a name in it costs more.
+const (
+	maxSteps    = 4 << 20
+	lookUpSteps = 16
+)
+
+func newLoader(s *subject) *loader {
+	l := &loader{subject: s, files: map[*tree.Node]*elf.File{}, glibc: map[*tree.Node]string{}, loaded: map[*tree.Node]bool{},
+		found: map[[2]string]object{}, system: []string{"/usr/lib64", "/usr/lib"}}
+	// Only the loader of Debian and its kin looks there.
+	if multiarch := "/usr/lib/" + s.Arch.Triplet(); s.os.Base.Get(multiarch+"/libc.so.6") != nil {
+		l.system = slices.Insert(l.system, 0, multiarch)
+	}
+	return l
 }
 
 func (l *loader) noteGlibc(node *tree.Node, versions []string) {
@@ -41,7 +61,7 @@ const bundle = "take the program with `deb:` and `commands:`, which brings all t
 func (l *loader) check(programs, libraries []object) error {
 	var inherited []string
 	for _, p := range programs {
-		if _, node := l.resolve(p.Interpreter); node == nil || node.Kind != tree.File {
+		if _, node := l.resolve(p.Interpreter); !node.Executable() {
 			l.report(Error, p.path, "it is started by the loader "+p.Interpreter+", which the node would not have", l.lacking(bundle))
 			continue
 		}
@@ -59,6 +79,9 @@ func (l *loader) check(programs, libraries []object) error {
 			}
 		}
 	}
+	if l.steps > maxSteps {
+		l.report(Warning, "/usr", "its programs need so many libraries that not all were checked", "split the layer")
+	}
 	return nil
 }
 
@@ -75,39 +98,56 @@ func (l *loader) load(severity Severity, first object, inherited []string) error
 		object
 		inherited []string
 	}
-	system := []string{"/usr/lib64", "/usr/lib/" + l.Arch.Triplet(), "/usr/lib"}
+	if l.steps > maxSteps {
+		return nil
+	}
 	seen := map[string]bool{path.Base(first.Interpreter): true}
 	var glibc string
-	for queue := []pending{{first, inherited}}; len(queue) > 0; queue = queue[1:] {
+	for queue := []pending{{first, inherited}}; len(queue) > 0 && l.steps <= maxSteps; queue = queue[1:] {
 		o := queue[0]
 		if l.loaded[o.node] = true; newer(l.glibc[o.node], glibc) {
 			glibc = l.glibc[o.node]
 		}
 		passedOn := slices.Concat(o.rpath(), o.inherited)
-		search := slices.Concat(passedOn, system)
+		search := slices.Concat(passedOn, l.system)
 		if o.RunPath != "" {
-			search = slices.Concat(elf.SearchPath(o.RunPath, path.Dir(o.path)), system)
+			search = slices.Concat(elf.SearchPath(o.RunPath, path.Dir(o.path)), l.system)
 		}
+		l.steps += len(passedOn) + len(search)*len(o.Needed)
 		for _, name := range o.Needed {
 			if seen[name] {
 				continue
 			}
 			seen[name] = true
-			library, found, err := l.find(name, search)
+			library, err := l.find(name, search)
 			switch {
 			case err != nil:
 				return err
-			case !found:
+			case library.node == nil:
 				l.missing(severity, first, o.object, name)
 			case library.File != nil:
+				seen[library.Soname] = true
 				queue = append(queue, pending{library, passedOn})
 			}
 		}
 	}
-	// The glibc that counts is the one that the first file would find.
-	libc, _, err := l.find("libc.so.6", slices.Concat(elf.SearchPath(first.RunPath, path.Dir(first.path)), first.rpath(), inherited, system))
-	if libc.File == nil && l.os.Glibc != "" && newer(glibc, l.os.Glibc) {
-		l.report(severity, first.path, "it needs glibc "+glibc+", and "+l.os.Name+" has "+l.os.Glibc, bundle)
+	if !seen[libc] && glibc == "" {
+		return nil
+	}
+	return l.checkGlibc(severity, first, inherited, glibc)
+}
+
+const libc = "libc.so.6"
+
+// checkGlibc looks at the glibc that a file would find, given the newest version that it and its libraries need.
+func (l *loader) checkGlibc(severity Severity, first object, inherited []string, needed string) error {
+	found, err := l.find(libc, slices.Concat(elf.SearchPath(first.RunPath, path.Dir(first.path)), first.rpath(), inherited, l.system))
+	at, _ := l.resolve(first.Interpreter)
+	switch _, p := l.top(at); {
+	case found.File == nil && l.os.Glibc != "" && newer(needed, l.os.Glibc):
+		l.report(severity, first.path, "it needs glibc "+needed+", and "+l.os.Name+" has "+l.os.Glibc, bundle)
+	case found.File != nil && first.IsProgram() && p.layer == nil:
+		l.report(severity, first.path, "it would load "+found.path+" with the loader of "+l.os.Name+", and the two must be of one build", bundle)
 	}
 	return err
 }
@@ -120,24 +160,46 @@ func (l *loader) missing(severity Severity, first, by object, name string) {
 	l.report(severity, first.path, harm+", which the loader would find neither in a layer nor in "+l.os.Name, l.lacking(bundle))
 }
 
-// find returns a library without its File if it is the OS's.
-func (l *loader) find(name string, search []string) (object, bool, error) {
+// find returns a library without its File if it is the OS's, and without a node if there is none.
+func (l *loader) find(name string, search []string) (object, error) {
 	if strings.Contains(name, "/") {
-		search = []string{"/"}
+		search, name = []string{path.Dir(name)}, path.Base(name)
 	}
 	for _, dir := range search {
-		at, node := l.resolve(path.Join(dir, name))
-		if node == nil || node.Kind != tree.File {
-			continue
-		}
-		if _, p := l.top(at); p.layer != nil && l.files[node] == nil {
-			// It is another layer's, and its faults are reported as that layer's.
-			other := &loader{&subject{l.node, *p.layer}, l.files, l.glibc, l.loaded}
-			if _, err := other.inspect(at, node); err != nil {
-				return object{}, false, err
+		library, known := l.found[[2]string{dir, name}]
+		if !known {
+			var err error
+			if library, err = l.open(dir, name); err != nil {
+				return object{}, err
 			}
+			l.found[[2]string{dir, name}] = library
+			l.steps += lookUpSteps
 		}
-		return object{at, node, l.files[node]}, true, nil
+		if library.node != nil {
+			return library, nil
+		}
 	}
-	return object{}, false, nil
+	return object{}, nil
+}
+
+// open returns the library in one directory. Its path is the one that $ORIGIN comes from, which may be a link's.
+func (l *loader) open(dir, name string) (object, error) {
+	dir, _ = l.resolve(dir)
+	at, node := l.resolve(path.Join(dir, name))
+	if node == nil || node.Kind != tree.File {
+		return object{}, nil
+	}
+	library := object{path: path.Join(dir, name), node: node}
+	_, p := l.top(at)
+	if p.layer == nil {
+		return library, nil
+	}
+	// It may be another layer's, whose faults are reported as that layer's.
+	owner := *l
+	owner.subject = &subject{l.node, *p.layer}
+	var err error
+	if library.File, err = owner.inspect(at, node); library.File == nil {
+		return object{}, err
+	}
+	return library, nil
 }

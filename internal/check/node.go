@@ -26,6 +26,8 @@ type node struct {
 	// providers has the layers first. Since layers may not clash, their order among themselves does not matter.
 	providers []provider
 	findings  []Finding
+	// users are those that layers create. It is nil until they have been read.
+	users map[string]bool
 }
 
 func newNode(os osprofile.Profile, layers []sysext.Layer) *node {
@@ -48,16 +50,21 @@ func newNode(os osprofile.Profile, layers []sysext.Layer) *node {
 func Masked(os osprofile.Profile, layers ...sysext.Layer) []string {
 	var masked []string
 	for _, extension := range slices.Sorted(maps.Keys(os.Extensions)) {
-		for name, node := range os.Extensions[extension].All() {
-			if node.Kind != tree.Dir && slices.ContainsFunc(layers, func(l sysext.Layer) bool {
-				return l.Tree.Get(name) != nil && tree.MatchesAny(l.Replaces, name)
-			}) {
-				masked = append(masked, extension)
-				break
-			}
+		if slices.ContainsFunc(layers, func(l sysext.Layer) bool { return replaced(os.Extensions[extension], l) != "" }) {
+			masked = append(masked, extension)
 		}
 	}
 	return masked
+}
+
+// replaced returns the first file of an extension that a layer replaces, or "".
+func replaced(extension *tree.Tree, l sysext.Layer) string {
+	for name, node := range extension.All() {
+		if node.Kind != tree.Dir && l.Tree.Get(name) != nil && tree.MatchesAny(l.Replaces, name) {
+			return name
+		}
+	}
+	return ""
 }
 
 // top returns what is seen at a path, and who provides it. It follows no link.

@@ -15,6 +15,8 @@ import (
 // maxInterpreterLine is as much of a script's first line as the kernel reads.
 const maxInterpreterLine = 256
 
+var neverRun = []string{"/usr/share/doc", "/usr/lib/firmware", "/usr/lib/debug"}
+
 func isLibrary(name string) bool {
 	base := path.Base(name)
 	return strings.HasSuffix(base, ".so") || strings.Contains(base, ".so.")
@@ -22,10 +24,10 @@ func isLibrary(name string) bool {
 
 // programs checks that each program and script can start on the node.
 func (s *subject) programs() error {
-	l := &loader{subject: s, files: map[*tree.Node]*elf.File{}, glibc: map[*tree.Node]string{}, loaded: map[*tree.Node]bool{}}
+	l := newLoader(s)
 	var programs, libraries []object
 	for name, node := range s.Tree.Below("/usr") {
-		if node.Kind != tree.File || tree.Within(name, "/usr/share/doc") || tree.Within(name, "/usr/lib/firmware") {
+		if node.Kind != tree.File || slices.ContainsFunc(neverRun, func(dir string) bool { return tree.Within(name, dir) }) {
 			continue
 		}
 		if !node.Executable() && slices.Contains(searchPath, path.Dir(name)) {
@@ -50,6 +52,9 @@ func (s *subject) programs() error {
 
 // inspect checks a file by itself. It returns it if it is an ELF file that the node could run.
 func (l *loader) inspect(name string, node *tree.Node) (*elf.File, error) {
+	if f := l.files[node]; f != nil {
+		return f, nil
+	}
 	r, err := node.Content.Open()
 	if err != nil {
 		return nil, err
@@ -61,6 +66,7 @@ func (l *loader) inspect(name string, node *tree.Node) (*elf.File, error) {
 		versions, err = f.GlibcVersions()
 	}
 	switch {
+	case errors.Is(err, elf.ErrNotELF) && !node.Executable():
 	case errors.Is(err, elf.ErrNotELF):
 		head := make([]byte, maxInterpreterLine)
 		n, _ := r.ReadAt(head, 0) // It was just read, and may be shorter.
@@ -95,9 +101,17 @@ func (s *subject) script(name string, head []byte) {
 			"save it with LF line ends; in git, `* text=auto eol=lf` in .gitattributes does")
 		return
 	}
-	interpreters := words[:1]
-	if i := slices.IndexFunc(words[1:], func(w string) bool { return w[0] != '-' && !strings.Contains(w, "=") }); path.Base(words[0]) == "env" && i >= 0 {
-		interpreters = []string{words[0], words[1+i]}
+	if !path.IsAbs(words[0]) {
+		s.report(Error, name, "the kernel does not search PATH for this script's interpreter "+words[0], "give its full path")
+		return
+	}
+	interpreters := []string{words[0]}
+	if path.Base(words[0]) == "env" && len(words) > 1 {
+		if len(words) > 2 && !strings.HasPrefix(words[1], "-") {
+			s.report(Error, name, "the kernel gives env all that follows it on the #! line as one word", "write `env -S`")
+			return
+		}
+		interpreters = append(interpreters, envProgram(words[1:])...)
 	}
 	for _, interpreter := range interpreters {
 		if at, node := s.program(interpreter); !node.Executable() {
@@ -109,4 +123,15 @@ func (s *subject) script(name string, head []byte) {
 				s.elsewhere(interpreter, "add the interpreter to a layer, or leave the script out with `omit:`"))
 		}
 	}
+}
+
+// envProgram returns the program among the arguments of env, if there is one.
+func envProgram(args []string) []string {
+	for i, arg := range args {
+		isValue := i > 0 && slices.Contains([]string{"-u", "--unset", "-C", "--chdir"}, args[i-1])
+		if arg = strings.TrimPrefix(arg, "-S"); arg != "" && arg[0] != '-' && !isValue && !strings.Contains(arg, "=") {
+			return []string{arg}
+		}
+	}
+	return nil
 }

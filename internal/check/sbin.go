@@ -1,11 +1,8 @@
 package check
 
 import (
-	"bufio"
 	"bytes"
-	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/hostpath"
@@ -19,12 +16,12 @@ func (s *subject) realSbin() error {
 		return nil
 	}
 	const remedy = "use the OS's own tool and leave ours out, or use a channel on which /usr/sbin is a link (all but LTS)"
-	var onlyOurs []string
+	onlyOurs := map[string]bool{}
 	for _, command := range commands {
 		at, node := s.resolve("/usr/sbin/" + command)
 		switch _, p := s.top(at); {
 		case node == nil:
-			onlyOurs = append(onlyOurs, command)
+			onlyOurs[command] = true
 		case p.layer == nil:
 			s.report(Error, "/usr/bin/"+command, s.os.Name+" has its own in /usr/sbin, which callers find first and no layer can replace", remedy)
 		}
@@ -41,7 +38,7 @@ func (s *subject) realSbin() error {
 			return err
 		}
 		for _, command := range called {
-			if slices.Contains(onlyOurs, command) {
+			if onlyOurs[command] {
 				s.report(Error, name, "it calls "+command+" through /usr/sbin, where on "+s.os.Name+" no layer can put it",
 					"use a channel on which /usr/sbin is a link (all but LTS)")
 			}
@@ -50,32 +47,39 @@ func (s *subject) realSbin() error {
 	return nil
 }
 
-var leadingName = regexp.MustCompile(`^[A-Za-z0-9._+-]+`)
+var (
+	leadingName = regexp.MustCompile(`^[A-Za-z0-9._+-]+`)
+	// otherPrefix matches what makes a following "/sbin/" another directory, such as /usr/local/sbin.
+	otherPrefix = regexp.MustCompile(`/[A-Za-z0-9._+-]+$`)
+)
 
-// calledThroughSbin returns the names that follow "/sbin/" in a file.
+// calledThroughSbin returns the names that follow "/sbin/" or "/usr/sbin/" in a file.
 func calledThroughSbin(content tree.Content) (names []string, err error) {
 	r, err := content.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	const chunk, overlap = 256 << 10, 2 * tree.MaxName
-	buffered := bufio.NewReaderSize(r, chunk+overlap)
-	for {
-		window, err := buffered.Peek(chunk + overlap)
-		if err != nil && err != io.EOF {
+	// A window is a chunk with a margin on both sides, in which a match may have its prefix and its name.
+	const sbin, chunk, margin = "/sbin/", 256 << 10, 64
+	size := content.Size()
+	buffer := make([]byte, min(size, chunk+2*margin))
+	for start := int64(0); start < size; start += chunk {
+		from := max(start-margin, 0)
+		window := buffer[:min(size, start+chunk+margin)-from]
+		if n, err := r.ReadAt(window, from); n < len(window) {
 			return nil, err
 		}
-		for at := 0; ; {
-			i := bytes.Index(window[at:], []byte("/sbin/"))
-			if i < 0 || at+i >= chunk {
+		for at := int(start - from); ; {
+			i := bytes.Index(window[at:], []byte(sbin))
+			if i < 0 || from+int64(at+i) >= start+chunk {
 				break
 			}
-			at += i + len("/sbin/")
-			names = append(names, string(leadingName.Find(window[at:min(len(window), at+tree.MaxName)])))
-		}
-		if discarded, _ := buffered.Discard(chunk); discarded < chunk {
-			return names, nil
+			before := bytes.TrimSuffix(window[max(at+i-margin, 0):at+i], []byte("/usr"))
+			if at += i + len(sbin); !otherPrefix.Match(before) {
+				names = append(names, string(leadingName.Find(window[at:min(len(window), at+margin)])))
+			}
 		}
 	}
+	return names, nil
 }

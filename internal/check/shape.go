@@ -32,7 +32,7 @@ func (s *subject) shape() error {
 		s.report(Warning, hostpath.EtcDefaults, "/etc is set up from the OS's own copy, so these files have no effect", "put them in the source's etc/")
 	}
 	for name, node := range s.Tree.All() {
-		if node.Kind == tree.Dir && node.Perm&0o005 != 0o005 && s.os.Base.Get(name).IsDir() {
+		if node.Kind == tree.Dir && node.Perm&0o005 != 0o005 && fixed(name) && s.os.Base.Get(name).IsDir() {
 			s.report(Error, name, fmt.Sprintf("its mode %04o would apply to the OS's directory too, and lock users out", node.Perm), "give it mode 0755")
 		}
 		if strings.HasPrefix(path.Base(name), ".wh.") {

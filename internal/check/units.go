@@ -1,8 +1,9 @@
 package check
 
 import (
+	"bytes"
+	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -47,43 +48,128 @@ func (s *subject) units() error {
 			s.report(Error, path.Join(hostpath.Units, name), "`start:` names this unit, but the node would not have it", suggest.Hint(name, s.unitNames()))
 		}
 	}
-	for name, node := range s.Tree.Below(hostpath.Units) {
-		dropIn := strings.HasSuffix(name, ".conf") && strings.HasSuffix(path.Dir(name), ".d")
-		if node.Kind != tree.File || !dropIn && path.Dir(name) != hostpath.Units {
+	for name := range s.Tree.Get(hostpath.Units).Children() {
+		// A unit that has both a file and drop-ins is looked at once.
+		unit, dropIns := strings.CutSuffix(name, ".d")
+		if dropIns && s.Tree.Get(path.Join(hostpath.Units, unit)) != nil {
 			continue
 		}
-		data, err := tree.Head(node.Content, maxUnit)
-		if err != nil {
-			return err
-		}
-		unit, err := unitfile.Parse(data)
-		if err != nil {
-			s.report(Warning, name, "it was not checked, as it cannot be read as a unit: "+err.Error(), "look at it with systemd-analyze verify")
-			continue
-		}
-		s.unitFiles(name, unit)
-		s.unitDependencies(name, unit, dropIn)
-		if err := s.unitUser(name, unit); err != nil {
+		if err := s.wholeUnit(unit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// unitPart is a unit's own file or one of its drop-ins, from any layer.
+type unitPart struct {
+	path     string
+	ours     bool
+	dropIn   bool
+	settings unitfile.Unit
+}
+
+// unitParts returns a unit's parts in the order in which they apply. What is in the OS's parts is not known.
+func (s *subject) unitParts(unit string) (parts []unitPart, err error) {
+	file := path.Join(hostpath.Units, unit)
+	var dropIns []string
+	for _, p := range s.providers {
+		for name := range p.tree.Get(file + ".d").Children() {
+			if path.Ext(name) == ".conf" {
+				dropIns = append(dropIns, path.Join(file+".d", name))
+			}
+		}
+	}
+	slices.Sort(dropIns)
+	for _, name := range slices.Compact(slices.Insert(dropIns, 0, file)) {
+		at, node := s.resolve(name)
+		// An empty file masks a unit, and a link to another one is an alias.
+		if _, p := s.top(at); p.layer == nil || node == nil || node.Kind != tree.File || node.Content.Size() == 0 || at != name && path.Dir(at) == hostpath.Units {
+			continue
+		}
+		data, err := tree.Head(node.Content, maxUnit)
+		if err != nil {
+			return nil, err
+		}
+		part := unitPart{path: name, ours: s.Tree.Get(name) != nil, dropIn: name != file}
+		if part.settings, err = unitfile.Parse(data); err == nil {
+			parts = append(parts, part)
+		} else if part.ours {
+			s.report(Error, name, "systemd cannot read it: "+err.Error(), "correct that line")
+		}
+	}
+	return parts, nil
+}
+
+// wholeUnit checks the layer's parts of a unit, but for the settings that a later part overrides.
+func (s *subject) wholeUnit(unit string) error {
+	parts, err := s.unitParts(unit)
+	if err != nil || len(parts) == 0 {
+		return err
+	}
+	var whole unitfile.Unit
+	for _, part := range parts {
+		whole = append(whole, part.settings...)
+	}
+	origins := map[[2]string]string{}
+	for _, part := range parts {
+		if !part.ours {
+			continue
+		}
+		s.needs(part.path, part.settings.Words("Requires", "Requisite", "BindsTo", "Upholds")...)
+		for _, setting := range part.settings {
+			origins[[2]string{setting.Name, setting.Value}] = part.path
+		}
+		for _, p := range part.settings.Programs() {
+			origins[[2]string{p.Key, p.Path}] = part.path
+		}
+	}
+	origin := func(key, value string) string { return origins[[2]string{key, value}] }
+	s.unitFiles(whole, origin)
+	if !parts[0].dropIn {
+		s.unitPurpose(parts, whole)
+	}
+	return s.unitUser(whole, origin)
+}
+
+// originFunc returns the file of the layer that has a setting, or "".
+type originFunc func(key, value string) string
+
+// last returns the value that counts for a key that takes one.
+func last(unit unitfile.Unit, key string) string {
+	values := append([]string{""}, unit.Values(key)...)
+	return values[len(values)-1]
+}
+
+func enabled(unit unitfile.Unit, key string) bool {
+	return slices.Contains([]string{"yes", "y", "true", "t", "on", "1"}, strings.ToLower(last(unit, key)))
+}
+
 // literal reports whether text has no specifier, variable or escape, whose value only the node knows.
 func literal(text string) bool { return !strings.ContainsAny(text, `%$\*`) }
 
-func (s *subject) unitFiles(name string, unit unitfile.Unit) {
-	conditions := unit.Words("ConditionPathExists", "ConditionFileIsExecutable")
+func (s *subject) unitFiles(unit unitfile.Unit, origin originFunc) {
+	if unit.Words("RootDirectory", "RootImage", "ExtensionImages", "ExtensionDirectories") != nil {
+		return // Its paths are not the node's.
+	}
+	guarded := map[string]bool{}
+	for _, condition := range unit.Words("ConditionPathExists", "ConditionFileIsExecutable") {
+		guarded[strings.TrimPrefix(condition, "|")] = true
+	}
+	ownSearchPath := unit.Values("ExecSearchPath") != nil
 	for _, p := range unit.Programs() {
-		if !p.Optional && literal(p.Path) && !slices.Contains(conditions, p.Path) {
+		switch name, bare := origin(p.Key, p.Path), !strings.Contains(p.Path, "/"); {
+		case name == "" || p.Optional || !literal(p.Path) || guarded[p.Path] || bare && ownSearchPath:
+		case !bare && !path.IsAbs(p.Path):
+			s.report(Error, name, p.Key+"= runs "+p.Path+", and systemd refuses a relative path", "give the full path")
+		default:
 			s.runs(name, p.Key+"=", p.Path)
 		}
 	}
-	for _, key := range []string{"EnvironmentFile", "WorkingDirectory"} {
-		for _, file := range unit.Values(key) {
-			if at, node := s.resolve(file); path.IsAbs(file) && literal(file) && fixed(at) && node == nil {
-				s.report(Error, name, key+"= names "+file+", which the node would not have, so the unit cannot start",
+	for key, files := range map[string][]string{"EnvironmentFile": unit.Values("EnvironmentFile"), "WorkingDirectory": {last(unit, "WorkingDirectory")}} {
+		for _, file := range files {
+			if at, node := s.resolve(file); origin(key, file) != "" && path.IsAbs(file) && literal(file) && !guarded[file] && fixed(at) && node == nil {
+				s.report(Error, origin(key, file), key+"= names "+file+", which the node would not have, so the unit cannot start",
 					s.lacking("add it to the layer, or put a - before the path"))
 			}
 		}
@@ -93,7 +179,12 @@ func (s *subject) unitFiles(name string, unit unitfile.Unit) {
 // runs checks a program that the file name runs.
 func (s *subject) runs(name, setting, program string) {
 	switch at, node := s.program(program); {
-	case node.Executable() || !fixed(at):
+	case !fixed(at):
+	case node.Executable():
+		// An error in reading it is reported by the rule for programs.
+		if head, _ := tree.Head(node.Content, 4); len(head) > 0 && string(head) != "\x7fELF" && !bytes.HasPrefix(head, []byte("#!")) {
+			s.report(Error, name, setting+" runs "+program+", which is no program and has no #! line", "start it with a line such as #!/bin/sh")
+		}
 	case node == nil:
 		s.report(Error, name, setting+" runs "+program+", which the node would not have", s.elsewhere(program, "add the program to a layer, or correct the path"))
 	default:
@@ -101,83 +192,36 @@ func (s *subject) runs(name, setting, program string) {
 	}
 }
 
-func (s *subject) unitDependencies(name string, unit unitfile.Unit, dropIn bool) {
-	needed := unit.Words("Requires", "Requisite", "BindsTo")
-	switch kind := path.Ext(name); {
-	case dropIn:
-	case kind == ".service" && len(unit.Programs()) == 0 && unit.Values("SuccessAction") == nil && s.Tree.Get(name+".d") == nil:
-		s.report(Error, name, "it has no ExecStart=, so systemd refuses it", "add one under [Service]")
+// unitPurpose checks that a unit whose own file is known has one thing to run or to activate.
+func (s *subject) unitPurpose(parts []unitPart, unit unitfile.Unit) {
+	file, programs := parts[0], unit.Programs()
+	starts := slices.DeleteFunc(slices.Clone(programs), func(p unitfile.Program) bool { return p.Key != "ExecStart" })
+	switch kind := path.Ext(file.path); {
+	case kind == ".service" && len(starts) > 1 && last(unit, "Type") != "oneshot":
+		starting := slices.DeleteFunc(slices.Clone(parts), func(p unitPart) bool { return p.settings.Values("ExecStart") == nil })
+		if culprit := starting[len(starting)-1]; culprit.ours {
+			s.report(Error, culprit.path, "it gives the service a second ExecStart=, so systemd refuses it", "put an empty ExecStart= before it, or set Type=oneshot")
+		}
+	case !file.ours:
+	case kind == ".service" && len(programs) == 0 && unit.Values("SuccessAction") == nil:
+		s.report(Error, file.path, "it has no ExecStart=, so systemd refuses it", "add one under [Service]")
 	case kind == ".socket" || kind == ".timer" || kind == ".path":
-		activated := strings.TrimSuffix(path.Base(name), kind) + ".service"
-		if accept := unit.Words("Accept"); len(accept) > 0 && slices.Contains([]string{"yes", "true", "on", "1"}, accept[0]) {
-			activated = strings.Replace(activated, ".service", "@.service", 1)
+		activated := strings.TrimSuffix(path.Base(file.path), kind)
+		if enabled(unit, "Accept") {
+			activated = strings.TrimSuffix(activated, "@") + "@"
 		}
-		needed = append(needed, append(unit.Words("Unit", "Service"), activated)[0])
+		s.needs(file.path, cmp.Or(last(unit, "Unit"), last(unit, "Service"), activated+".service"))
 	}
-	for _, other := range needed {
-		// Units of other kinds come from devices, from fstab and from nothing at all.
-		hasFile := slices.Contains([]string{".service", ".socket", ".target", ".timer", ".path"}, path.Ext(other))
+}
+
+// needs checks the units that the file name depends on.
+func (s *subject) needs(name string, units ...string) {
+	for _, other := range units {
+		// Other units come from devices, from fstab, from crypttab and from nothing at all.
+		hasFile := slices.Contains([]string{".service", ".socket", ".target", ".timer", ".path"}, path.Ext(other)) && !strings.HasPrefix(other, "systemd-cryptsetup@")
 		if _, node := s.unit(other); node == nil && hasFile && literal(other) {
-			s.report(Error, name, "it cannot start without "+other+", which the node would not have",
-				s.lacking("add that unit to a layer, or use Wants= if it comes from elsewhere"))
+			s.report(Error, name, "it needs "+other+", which the node would not have",
+				s.lacking("correct the name, add that unit to a layer, or use Wants= if it comes from elsewhere"))
 		}
 	}
-}
-
-// osUsers are on every node. A listing does not show what is in /etc/passwd, so another name is only a warning.
-var osUsers = regexp.MustCompile(`^(root|core|nobody|daemon|etcd|systemd-.*|[0-9]+)$`)
-
-func (s *subject) unitUser(name string, unit unitfile.Unit) error {
-	for _, user := range unit.Words("User") {
-		if osUsers.MatchString(user) || !literal(user) || unit.Values("DynamicUser") != nil {
-			continue
-		}
-		made, err := s.makesUser(user)
-		if err != nil {
-			return err
-		}
-		if !made {
-			s.report(Warning, name, "it runs as the user "+user+", whom no layer creates", "add a file in usr/lib/sysusers.d, or set DynamicUser=yes")
-		}
-	}
-	return nil
-}
-
-func (n *node) makesUser(user string) (bool, error) {
-	line := regexp.MustCompile(`(?m)^\s*u!?\s+` + regexp.QuoteMeta(user) + `(\s|$)`)
-	for _, p := range n.providers {
-		for _, node := range p.tree.Get("/usr/lib/sysusers.d").Children() {
-			if node.Kind != tree.File {
-				continue
-			}
-			if data, err := tree.Head(node.Content, maxUnit); err != nil || line.Match(data) {
-				return err == nil, err
-			}
-		}
-	}
-	return false, nil
-}
-
-var udevProgram = regexp.MustCompile(`(?m)^[^#\n]*?\b(RUN|PROGRAM|IMPORT\{program\})\s*[+=]?=\s*"([^" ]+)`)
-
-// udevRules checks the programs that the layer's rules run. udev looks for one without a path in its own directory.
-func (s *subject) udevRules() error {
-	for name, node := range s.Tree.Below("/usr/lib/udev/rules.d") {
-		if node.Kind != tree.File {
-			continue
-		}
-		data, err := tree.Head(node.Content, maxUnit)
-		if err != nil {
-			return err
-		}
-		for _, match := range udevProgram.FindAllStringSubmatch(string(data), -1) {
-			if program := match[2]; literal(program) {
-				if !path.IsAbs(program) {
-					program = "/usr/lib/udev/" + program
-				}
-				s.runs(name, match[1], program)
-			}
-		}
-	}
-	return nil
 }

@@ -1,0 +1,27 @@
+package check
+
+import (
+	"path"
+
+	"github.com/imgctl/imgctl/internal/tree"
+	"github.com/imgctl/imgctl/internal/unitfile"
+)
+
+// udevRules checks the programs that the layer's rules run.
+func (s *subject) udevRules() error {
+	for name, node := range s.Tree.Below("/usr/lib/udev/rules.d") {
+		if node.Kind != tree.File || path.Ext(name) != ".rules" {
+			continue
+		}
+		data, err := tree.Head(node.Content, maxUnit)
+		if err != nil {
+			return err
+		}
+		for _, p := range unitfile.UdevPrograms(data) {
+			if literal(p.Path) {
+				s.runs(name, p.Key, p.Path)
+			}
+		}
+	}
+	return nil
+}
