@@ -53,6 +53,6 @@ func (f *File) GlibcVersions() ([]string, error) {
 
 // SearchPath splits an RPath or a RunPath of the file in the directory origin.
 func SearchPath(list, origin string) []string {
-	list = strings.NewReplacer("${ORIGIN}", origin, "$ORIGIN", origin).Replace(list)
+	list = strings.ReplaceAll(strings.ReplaceAll(list, "${ORIGIN}", "$ORIGIN"), "$ORIGIN", origin)
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ':' })
 }

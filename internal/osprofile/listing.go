@@ -71,10 +71,10 @@ func Listing(t *tree.Tree) string {
 	}
 	line("drwxr-xr-x", 0, "/")
 	for name, node := range t.All() {
-		switch {
-		case node.Kind == tree.Dir:
+		switch node.Kind {
+		case tree.Dir:
 			line("drwxr-xr-x", 0, name)
-		case node.Kind == tree.Symlink:
+		case tree.Symlink:
 			line("lrwxrwxrwx", int64(len(node.Target)), name+" -> "+node.Target)
 		default:
 			line(fs.FileMode(node.Perm&0o777).String(), node.Content.Size(), name)
