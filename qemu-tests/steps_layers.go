@@ -59,7 +59,7 @@ var layersReadable = step{"the kernel reads every file of each layer as unsquash
 			return err
 		}
 		got, err := g.output(fmt.Sprintf(`mkdir -p %[1]s; mount -t squashfs -o loop,ro %[2]s %[1]s; cd %[1]s
-			find . -type f -print0 | xargs -0 -P2 -n1 sha256sum -z`, mountedLayers+"/"+l.ID, shellescape.Quote(imageOnNode(l))))
+			find . -type f -print0 | xargs -0 sha256sum -z`, mountedLayers+"/"+l.ID, shellescape.Quote(imageOnNode(l))))
 		if err != nil {
 			return err
 		}

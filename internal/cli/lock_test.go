@@ -180,7 +180,9 @@ func TestLayerThatReplacesAnExtensionOfTheOSTurnsItOff(t *testing.T) {
 	p, _ := newProject(t)
 	p.Write("tool/files/usr/bin/docker", toolScript)
 	p.Run("build", 2, "extension docker-flatcar")
-	p.Write("tool/layer.yaml", layerFile+"replaces: /usr/bin/docker\n")
+	p.Write("tool/layer.yaml", layerFile+"replaces: [/usr/bin/docker, /usr/lib/systemd/system/docker.service]\n")
+	p.Run("build", 2, "would lose docker.service")
+	p.Write("tool/files/usr/lib/systemd/system/docker.service", "[Service]\nExecStart=/usr/bin/docker\n")
 	p.Run("build", 0)
 	for _, config := range []string{"dist/ignition/worker-x86-64.bu", "dist/layers/tool/tool-v1.2.3-x86-64.bu"} {
 		testenv.Contains(t, p.Read(config), "/etc/extensions/docker-flatcar.raw\n      target: /dev/null\n      overwrite: true")

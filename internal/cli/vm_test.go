@@ -151,3 +151,16 @@ nodes:
 	testenv.Lacks(t, p.Run("build", 0).Stderr, "warning: layer")
 	p.Run("test --focus boot", 0, "ok   a static pod", "ok   every command")
 }
+
+// The control for the checks of libraries: /etc/ld.so.preload makes every program load one of the OS's.
+func TestVMToolThatLoadsALibraryOfTheOSFailsTheSuite(t *testing.T) {
+	const library = "/usr/lib/x86_64-linux-gnu/libacl.so.1"
+	for start, want := range map[string]string{"[]": "socat: it loaded " + library, "[relay.service]": "/usr/bin/socat1 maps " + library} {
+		p := smallNode(t)
+		p.Write("tool/layer.yaml", layerFile+"  - {deb: socat, commands: socat}\nstart: "+start+"\n")
+		p.Write("tool/files/etc/ld.so.preload", library+"\n")
+		p.Write("tool/files/usr/lib/systemd/system/relay.service", "[Service]\nExecStart=/usr/bin/socat UNIX-LISTEN:/run/relay -\n")
+		p.Run("build", 0)
+		p.Run("test --focus boot", 1, want)
+	}
+}

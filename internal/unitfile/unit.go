@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/coreos/go-systemd/v22/unit"
 	"github.com/kballard/go-shellquote"
 )
 
 // Unit is the settings of a unit file or a drop-in.
-type Unit []*unit.UnitOption
+type Unit []Setting
+
+// Setting is one assignment.
+type Setting struct{ Section, Name, Value string }
 
 // Parse reads a unit file as systemd does: it skips what is no assignment, and fails only on a broken section header.
 // Settings that are in no section, or in one for other programs, are left out.
@@ -25,7 +27,7 @@ func Parse(data []byte) (Unit, error) {
 			}
 			section = line[1 : len(line)-1]
 		case assigns && section != "" && !strings.HasPrefix(section, "X-"):
-			settings = append(settings, unit.NewUnitOption(section, strings.TrimSpace(key), strings.TrimSpace(value)))
+			settings = append(settings, Setting{section, strings.TrimSpace(key), strings.TrimSpace(value)})
 		}
 	}
 	return settings, nil
@@ -86,7 +88,7 @@ var execKeys = []string{"ExecCondition", "ExecStartPre", "ExecStart", "ExecStart
 // Programs returns those of all Exec settings.
 func (u Unit) Programs() []Program {
 	var programs []Program
-	u = slices.DeleteFunc(slices.Clone(u), func(o *unit.UnitOption) bool { return o.Section != "Service" && o.Section != "Socket" })
+	u = slices.DeleteFunc(slices.Clone(u), func(o Setting) bool { return o.Section != "Service" && o.Section != "Socket" })
 	for _, key := range execKeys {
 		for _, value := range u.Values(key) {
 			first := strings.Fields(value + " -")[0]
