@@ -27,7 +27,7 @@ var levels = []string{
 	"internal/toolbox",
 	"internal/source internal/source/web internal/source/*",
 	`. internal/fault internal/digest internal/arch internal/suggest internal/progress internal/command internal/hostpath
-	internal/cache internal/component internal/tree internal/spool internal/unpack internal/elf internal/squashfs
+	internal/cache internal/component internal/tree internal/spool internal/unpack internal/elf internal/squashfs/quickzstd internal/squashfs
 	internal/squashfs/reader internal/unitfile internal/yamlfile internal/lock internal/osprofile internal/sysext
 	internal/sbom internal/release internal/evidence`,
 }

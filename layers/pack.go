@@ -1,6 +1,7 @@
 package layers
 
 import (
+	"time"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,17 +20,26 @@ import (
 
 const imageKind = "layers"
 
-// Pack writes a tree's image into the empty file out, and flushes it to the disk. time is that of all its files.
-func Pack(ctx context.Context, out *os.File, t *tree.Tree, time uint32) (digest.SHA256, int64, error) {
-	size, err := squashfs.Write(ctx, out, t, squashfs.Options{Time: time})
-	if err != nil {
-		return digest.SHA256{}, 0, err
-	}
-	// The superblock comes first and is known last, so hashing needs a second pass. It runs while the disk is busy.
-	flushed := make(chan error, 1)
-	go func() { flushed <- out.Sync() }()
-	sum, _, err := digest.Read(io.NewSectionReader(out, 0, size))
-	return sum, size, errors.Join(err, <-flushed)
+// Pack writes a tree's image into the empty file out, and flushes it to the disk. seconds is the time of all its files.
+func Pack(ctx context.Context, out *os.File, t *tree.Tree, seconds uint32) (digest.SHA256, int64, error) {
+	// The disk works while the processors do, so that little is left to flush at the end.
+	written, flushed := make(chan struct{}), make(chan error, 1)
+	go func() {
+		var err error
+		for last := false; !last && err == nil; err = out.Sync() {
+			select {
+			case <-written:
+				last = true
+			case <-time.After(200 * time.Millisecond):
+			}
+		}
+		flushed <- err
+	}()
+	size, err := squashfs.Write(ctx, out, t, squashfs.Options{Time: seconds})
+	close(written)
+	// The superblock comes first and is known last, so hashing needs a second pass.
+	sum, _, hashErr := digest.Read(io.NewSectionReader(out, 0, size))
+	return sum, size, errors.Join(err, hashErr, <-flushed)
 }
 
 // Image is a packed layer in the cache.
@@ -43,17 +53,17 @@ type Image struct {
 }
 
 // Cached returns the image of a tree, and packs it only if the cache has none. name is for messages.
-func Cached(ctx context.Context, env source.Env, name string, t *tree.Tree, time uint32) (*Image, error) {
+func Cached(ctx context.Context, env source.Env, name string, t *tree.Tree, seconds uint32) (*Image, error) {
 	contents, err := t.Digest()
 	if err != nil {
 		return nil, err
 	}
-	key := digest.OfStrings(contents.String(), fmt.Sprint(time), squashfs.Revision, compressorVersion())
+	key := digest.OfStrings(contents.String(), fmt.Sprint(seconds), squashfs.Revision, compressorVersion())
 	image := &Image{evict: func() error { return env.Cache.Evict(imageKind, key) }}
 	image.pack = func() (string, error) {
 		dir, err := env.Cache.Dir(ctx, imageKind, key, func(dir string) error {
 			env.Log.Stepf("packing %s", name)
-			return packInto(ctx, dir, t, time)
+			return packInto(ctx, dir, t, seconds)
 		})
 		if err != nil {
 			return "", err
@@ -110,13 +120,13 @@ func (i *Image) repairing(use func(file string) error) error {
 	return try()
 }
 
-func packInto(ctx context.Context, dir string, t *tree.Tree, time uint32) error {
+func packInto(ctx context.Context, dir string, t *tree.Tree, seconds uint32) error {
 	f, err := os.Create(filepath.Join(dir, "image.raw"))
 	if err != nil {
 		return err
 	}
 	var image Image
-	image.SHA256, image.Size, err = Pack(ctx, f, t, time)
+	image.SHA256, image.Size, err = Pack(ctx, f, t, seconds)
 	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}

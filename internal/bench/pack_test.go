@@ -24,7 +24,7 @@ import (
 
 const (
 	maxMemory = 300 // MiB
-	rounds    = 7
+	rounds    = 11
 	pack      = "pack tree --name kubernetes -o ours.raw"
 )
 

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/imgctl/imgctl/internal/squashfs/quickzstd"
 	"github.com/imgctl/imgctl/internal/tree"
 )
 
@@ -17,7 +18,7 @@ const (
 
 	// maxFragment is less than a large block, since reading one small file decompresses its whole fragment.
 	maxFragment = 128 << 10
-	// maxWorkers bounds the memory in use, at about 10 MiB for each.
+	// maxWorkers bounds the memory in use, at about 7 MiB for each.
 	maxWorkers = 12
 )
 
@@ -66,7 +67,7 @@ func writeData(ctx context.Context, w *output, files []*inode, blockSize int) ([
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return p.read(ctx, files) })
 	for range workers {
-		group.Go(p.compress)
+		group.Go(func() error { p.compress(); return nil })
 	}
 	var fragments []fragment
 	group.Go(func() (err error) {
@@ -159,20 +160,16 @@ func (p *pipeline) closeFragment() {
 	}
 }
 
-func (p *pipeline) compress() error {
-	encoder, err := newEncoder(p.blockSize)
-	if err != nil {
-		return err
-	}
+func (p *pipeline) compress() {
+	encoder := new(quickzstd.Encoder)
 	for b := range p.work {
 		// A block is all zeros if its first byte is, and each byte equals the next.
 		b.hole = b.file != nil && b.plain[0] == 0 && bytes.Equal(b.plain[1:], b.plain[:len(b.plain)-1])
 		if !b.hole {
-			b.packed = encoder.EncodeAll(b.plain, b.packed[:0])
+			b.packed = encoder.Append(b.packed[:0], b.plain)
 		}
 		b.ready <- struct{}{}
 	}
-	return nil
 }
 
 func (p *pipeline) write(ctx context.Context, w *output) (fragments []fragment, err error) {

@@ -3,8 +3,7 @@ package squashfs
 import (
 	"math"
 
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/imgctl/imgctl/internal/squashfs/quickzstd"
 	"github.com/imgctl/imgctl/internal/tree"
 )
 
@@ -26,7 +25,7 @@ type inodeTables struct {
 	time         uint32
 }
 
-func newInodeTables(encoder *zstd.Encoder, time uint32) *inodeTables {
+func newInodeTables(encoder *quickzstd.Encoder, time uint32) *inodeTables {
 	return &inodeTables{metadata{encoder: encoder}, metadata{encoder: encoder}, newXattrTable(encoder), time}
 }
 

@@ -3,7 +3,7 @@ package squashfs
 import (
 	"encoding/binary"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/imgctl/imgctl/internal/squashfs/quickzstd"
 )
 
 const (
@@ -29,7 +29,7 @@ func (r reference) offset() uint16 { return uint16(r) }
 
 // metadata is a table that is compressed in blocks of 8 KiB as it grows.
 type metadata struct {
-	encoder *zstd.Encoder
+	encoder *quickzstd.Encoder
 	pending []byte
 	done    record
 	starts  []int
@@ -50,7 +50,7 @@ func (m *metadata) write(p []byte) {
 
 func (m *metadata) flush() {
 	m.starts = append(m.starts, len(m.done))
-	if packed := m.encoder.EncodeAll(m.pending, nil); len(packed) < len(m.pending) {
+	if packed := m.encoder.Append(nil, m.pending); len(packed) < len(m.pending) {
 		m.done = append(m.done.u16(uint16(len(packed))), packed...)
 	} else {
 		m.done = append(m.done.u16(uint16(len(m.pending))|metadataUncompressed), m.pending...)

@@ -10,13 +10,12 @@ import (
 	"io"
 	"math/bits"
 
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/imgctl/imgctl/internal/squashfs/quickzstd"
 	"github.com/imgctl/imgctl/internal/tree"
 )
 
 // Revision changes whenever the same tree starts to give other bytes, so that cached images are made again.
-const Revision = "1"
+const Revision = "2"
 
 const (
 	magic          = 0x73717368
@@ -66,16 +65,12 @@ func Write(ctx context.Context, out io.WriterAt, t *tree.Tree, options Options) 
 	if err != nil {
 		return 0, err
 	}
-	encoder, err := newEncoder(metadataBlockSize)
-	if err != nil {
-		return 0, err
-	}
 	super := superblock{
 		Magic: magic, Inodes: count, Time: options.Time, BlockSize: uint32(blockSize), Fragments: uint32(len(fragments)),
 		Compressor: compressorZstd, BlockLog: uint16(bits.TrailingZeros(uint(blockSize))), Flags: flagDuplicates,
 		IDs: 1, Major: 4, Exports: absent,
 	}
-	writeTables(w, &super, encoder, root, fragments)
+	writeTables(w, &super, root, fragments)
 	super.BytesUsed = w.at
 	w.write(make([]byte, -w.at%padding))
 	if err := w.buffer.Flush(); err != nil {
@@ -85,7 +80,8 @@ func Write(ctx context.Context, out io.WriterAt, t *tree.Tree, options Options) 
 }
 
 // writeTables writes all that follows the data, in the order that the kernel checks.
-func writeTables(w *output, super *superblock, encoder *zstd.Encoder, root *inode, fragments []fragment) {
+func writeTables(w *output, super *superblock, root *inode, fragments []fragment) {
+	encoder := new(quickzstd.Encoder)
 	tables := newInodeTables(encoder, super.Time)
 	tables.writeDir(root, super.Inodes+1)
 	super.RootInode = uint64(root.ref)
@@ -105,12 +101,6 @@ func writeTables(w *output, super *superblock, encoder *zstd.Encoder, root *inod
 	if super.XattrTable = tables.xattrs.finish(w); super.XattrTable == absent {
 		super.Flags |= flagNoXattrs
 	}
-}
-
-// newEncoder's window is no larger than a block, because that is all the memory the kernel's decoder has.
-func newEncoder(blockSize int) (*zstd.Encoder, error) {
-	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedDefault), zstd.WithWindowSize(blockSize),
-		zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(1))
 }
 
 // output appends to the image. The buffer keeps the first error, and returns it from every later write and from Flush.

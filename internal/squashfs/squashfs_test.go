@@ -115,7 +115,7 @@ func TestDuplicatesTakeNoRoom(t *testing.T) {
 }
 
 func TestBytesDependOnTheTreeAlone(t *testing.T) {
-	const revision, golden = "1", "4e79256cd1c744e44b04b912d62a068afb1e4eecdf7280f91faf80fe622c44b1"
+	const revision, golden = "2", "a1a2333af02da4b787671f2012daae3336a85829db8f694232c1c559ef965e9c"
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	g := newGenerator(1, 256<<10)
 	files := numbered(t, 60, func(i int) *tree.Node {

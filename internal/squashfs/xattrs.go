@@ -3,8 +3,7 @@ package squashfs
 import (
 	"strings"
 
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/imgctl/imgctl/internal/squashfs/quickzstd"
 	"github.com/imgctl/imgctl/internal/tree"
 )
 
@@ -19,7 +18,7 @@ type xattrTable struct {
 	ids         map[string]uint32
 }
 
-func newXattrTable(encoder *zstd.Encoder) *xattrTable {
+func newXattrTable(encoder *quickzstd.Encoder) *xattrTable {
 	return &xattrTable{metadata{encoder: encoder}, metadata{encoder: encoder}, map[string]uint32{}}
 }
 
