@@ -19,17 +19,17 @@ var levels = []string{
 	"internal/pipeline",
 	"internal/project internal/inspect",
 	"qemu-tests",
-	"internal/testnet internal/standin internal/vm",
+	"internal/testnet internal/standin internal/cluster internal/vm",
 	"images/internal/* images",
-	"ignition",
+	"internal/selfhosted ignition",
 	"layers",
-	"internal/kubelet internal/check internal/relink",
+	"internal/kubelet/facts internal/kubelet/facts/* internal/kubelet internal/kubeenv internal/kubeadm internal/check internal/staticpod internal/relink",
 	"internal/toolbox",
 	"internal/source internal/source/web internal/source/*",
 	`. internal/fault internal/digest internal/arch internal/suggest internal/progress internal/command internal/hostpath
 	internal/cache internal/component internal/tree internal/spool internal/unpack internal/elf internal/squashfs/quickzstd internal/squashfs
 	internal/squashfs/reader internal/unitfile internal/yamlfile internal/lock internal/osprofile internal/sysext
-	internal/sbom internal/release internal/evidence`,
+	internal/secret internal/ociimage internal/sbom internal/release internal/evidence`,
 }
 
 const testSupport = 1

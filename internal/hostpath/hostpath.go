@@ -30,7 +30,31 @@ const (
 	// FlexVolume is the default of kubelet and the controller manager. It is a link to FlexVolumeState.
 	FlexVolume      = "/usr/libexec/kubernetes/kubelet-plugins/volume/exec"
 	FlexVolumeState = "/var/kubernetes/kubelet-plugins/volume/exec"
+
+	KubeletRoot = "/var/lib/kubelet"
+	// KubeletCerts does not follow KubeletRoot when that is moved.
+	KubeletCerts  = "/var/lib/kubelet/pki"
+	ClientCA      = "/etc/kubernetes/pki/ca.crt"
+	RuntimeSocket = "/run/containerd/containerd.sock"
+	// TLSKubeconfig and TLSBootstrapKubeconfig are those of a node that joins without kubeadm.
+	TLSKubeconfig          = "/var/lib/kubelet/kubeconfig"
+	TLSBootstrapKubeconfig = "/var/lib/kubelet/bootstrap-kubeconfig"
+	// KubeletLock is held by whichever of a self-hosted node's two kubelets is at work.
+	KubeletLock = "/run/lock/kubelet.lock"
 )
+
+// A node's own settings. They are outside /etc/kubernetes, parts of which `kubeadm reset` empties.
+const (
+	Settings = "/etc/imgctl"
+	// Metadata has the cloud's values, once MetadataUnit has run.
+	Metadata     = "/run/metadata/flatcar"
+	MetadataUnit = "coreos-metadata.service"
+	// KubeadmUnit runs kubeadm once, if there is a KubeadmConfig.
+	KubeadmUnit = "imgctl-kubeadm.service"
+)
+
+// KubeadmConfig is the file from which KubeadmUnit runs a command of kubeadm: init or join.
+func KubeadmConfig(command string) string { return Settings + "/kubeadm-" + command + ".yaml" }
 
 // CNI.
 const (

@@ -83,11 +83,16 @@ type KubeletMode string
 const (
 	Standalone KubeletMode = "standalone"
 	Kubeadm    KubeletMode = "kubeadm"
+	Bootstrap  KubeletMode = "bootstrap"
+	SelfHosted KubeletMode = "self-hosted"
 )
+
+// UsesKubeadm reports whether the node takes kubeadm's settings once they exist. The others join by TLS bootstrap.
+func (m KubeletMode) UsesKubeadm() bool { return m == Standalone || m == Kubeadm }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (m *KubeletMode) UnmarshalText(text []byte) error {
-	known := []string{string(Standalone), string(Kubeadm)}
+	known := []string{string(Standalone), string(Kubeadm), string(Bootstrap), string(SelfHosted)}
 	if *m = KubeletMode(strings.ToLower(string(text))); !slices.Contains(known, string(*m)) {
 		return fmt.Errorf("unknown mode %q; %s", text, suggest.Hint(string(text), known))
 	}
