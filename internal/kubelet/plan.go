@@ -14,6 +14,8 @@ type Plan struct {
 	// NodeName, NodeIP and ProviderID are for both command lines, and are in neither's Flags. Each may be empty.
 	NodeName, NodeIP, ProviderID Template
 	Paths                        Paths
+
+	checked
 }
 
 // CommandLine is one way to start kubelet.

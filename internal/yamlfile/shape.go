@@ -16,6 +16,7 @@ import (
 // the library decodes as the user meant it, and records each key's line.
 type shaper struct {
 	budget int
+	depth  int
 	errs   []error
 }
 
@@ -54,6 +55,10 @@ func (s *shaper) shape(node *yaml.Node, t reflect.Type, at Place) *yaml.Node {
 	target := reflect.New(t).Interface()
 	_, isText := target.(encoding.TextUnmarshaler)
 	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[Value]():
+		return s.free(node, at)
+	case isText && node.Kind == yaml.MappingNode && len(fieldsOf(t)) > 0:
+		// A struct that has keys and a short form as text may be written either way.
 	case isText || kind != reflect.Struct && kind != reflect.Map && kind != reflect.Slice:
 		return s.scalar(node, t, at)
 	case kind == reflect.Slice:
@@ -62,6 +67,22 @@ func (s *shaper) shape(node *yaml.Node, t reflect.Type, at Place) *yaml.Node {
 		return s.fail(at, "expected keys with values, as in `key: value`, but found %s", describe(node))
 	}
 	return s.mapping(node, t, at)
+}
+
+// free shapes a Value, which takes whatever form the user gave it.
+func (s *shaper) free(node *yaml.Node, at Place) *yaml.Node {
+	if s.depth++; s.depth > maxDepth {
+		s.fail(at, "values are nested more than %d deep; an alias must not refer to a value that contains it", maxDepth)
+		s.budget = 0
+	}
+	defer func() { s.depth-- }()
+	switch node.Kind {
+	case yaml.MappingNode:
+		return s.mapping(node, reflect.TypeFor[map[string]Value](), at)
+	case yaml.SequenceNode:
+		return s.list(node, reflect.TypeFor[Value](), at)
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: node.Value, Style: node.Style}
 }
 
 func (s *shaper) scalar(node *yaml.Node, t reflect.Type, at Place) *yaml.Node {
@@ -116,6 +137,9 @@ func (s *shaper) mapping(node *yaml.Node, t reflect.Type, at Place) *yaml.Node {
 		at.lines[at.Key(name).path] = p.key.Line
 		keyType, valueType := reflect.TypeFor[string](), fields[name]
 		switch {
+		case t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Bool && isNull(p.value):
+			s.fail(at.Key(name), "expected true or false but found nothing")
+			continue
 		case t.Kind() == reflect.Map:
 			keyType, valueType = t.Key(), t.Elem()
 		case valueType == nil && strings.HasPrefix(name, "x-"):
@@ -131,11 +155,11 @@ func (s *shaper) mapping(node *yaml.Node, t reflect.Type, at Place) *yaml.Node {
 
 type pair struct{ key, value *yaml.Node }
 
-const maxMergeDepth = 32
+const maxDepth = 32
 
 // pairs returns a mapping's own pairs, and then those that "<<" brings in for keys that it lacks.
 func (s *shaper) pairs(node *yaml.Node, at Place, depth int) []pair {
-	if node.Kind != yaml.MappingNode || depth > maxMergeDepth {
+	if node.Kind != yaml.MappingNode || depth > maxDepth {
 		at.line = node.Line
 		s.fail(at, "<< must refer to other keys with values, and not to itself")
 		s.budget = 0

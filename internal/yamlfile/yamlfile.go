@@ -52,6 +52,9 @@ func (p Place) child(path string) Place {
 	return p
 }
 
+// Path names the place within its file, as in nodes.worker.layers[0].
+func (p Place) Path() string { return p.path }
+
 // String is the start of a message about the place. It is empty for the zero Place, which is in no file.
 func (p Place) String() string {
 	switch {
