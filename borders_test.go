@@ -23,7 +23,7 @@ var levels = []string{
 	"images/internal/* images",
 	"internal/selfhosted ignition",
 	"layers",
-	"internal/kubelet/facts internal/kubelet/facts/* internal/kubelet internal/kubeenv internal/kubeadm internal/check internal/staticpod internal/relink",
+	"internal/kubelet/facts internal/kubelet/facts/* internal/kubelet internal/kubeenv internal/join internal/check internal/staticpod internal/relink",
 	"internal/toolbox",
 	"internal/source internal/source/web internal/source/*",
 	`. internal/fault internal/digest internal/arch internal/suggest internal/progress internal/command internal/hostpath

@@ -14,10 +14,18 @@ type document struct {
 		Files []file `yaml:"files,omitempty"`
 		Links []link `yaml:"links,omitempty"`
 	} `yaml:"storage,omitempty"`
+	Systemd struct {
+		Units []unit `yaml:"units,omitempty"`
+	} `yaml:"systemd,omitempty"`
 }
 
 // newDocument's version gives Ignition's spec 3.4, the newest that all of Flatcar's channels read.
 func newDocument() *document { return &document{Variant: "flatcar", Version: "1.1.0"} }
+
+// addText adds a file, in place of one that the OS or a baked disk may have.
+func (d *document) addText(path string, perm mode, text string) {
+	d.Storage.Files = append(d.Storage.Files, file{Path: path, Mode: perm, Overwrite: true, Contents: resource{Inline: text}})
+}
 
 type file struct {
 	Path      string   `yaml:"path"`
@@ -40,6 +48,17 @@ type link struct {
 	Path      string `yaml:"path"`
 	Target    string `yaml:"target"`
 	Overwrite bool   `yaml:"overwrite,omitempty"`
+}
+
+type unit struct {
+	Name    string   `yaml:"name"`
+	Mask    bool     `yaml:"mask,omitempty"`
+	DropIns []dropIn `yaml:"dropins,omitempty"`
+}
+
+type dropIn struct {
+	Name     string `yaml:"name"`
+	Contents string `yaml:"contents"`
 }
 
 type mode int

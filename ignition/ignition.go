@@ -24,9 +24,13 @@ type Config struct{ Butane, Ignition []byte }
 type Node struct {
 	Name string
 	// URL is where the paths of the layers start.
-	URL         string
-	Layers      []release.Layer
-	KubeletMode release.KubeletMode
+	URL    string
+	Layers []release.Layer
+	// Kubelet is nil for a node without Kubernetes.
+	Kubelet *kubelet.Plan
+	// StaticPods has manifests by file name.
+	StaticPods map[string]string
+	OSUpdates  release.OSUpdates
 }
 
 // Render returns a node's config.
@@ -35,11 +39,20 @@ func Render(node Node) (Config, error) {
 	for _, layer := range node.Layers {
 		doc.addLayer(node.URL, layer)
 	}
+	if node.Kubelet != nil {
+		doc.addKubelet(*node.Kubelet, node.StaticPods)
+	}
 	// On a node of a cluster, a config of ours would race the network add-on's. A runtime takes the first file,
 	// so this one is named to come last.
-	if node.KubeletMode == release.Standalone {
-		doc.Storage.Files = append(doc.Storage.Files,
-			file{Path: hostpath.CNIConfig + "/99-imgctl-bridge.conflist", Mode: 0o644, Contents: resource{Inline: kubelet.BridgeConfig}})
+	if node.Kubelet != nil && node.Kubelet.Mode == release.Standalone {
+		doc.addText(hostpath.CNIConfig+"/99-imgctl-bridge.conflist", 0o644, kubelet.BridgeConfig)
+	}
+	// A mask leaves update.conf to the user. update-engine is never masked, since it also marks a boot as good.
+	if node.OSUpdates != release.RebootUpdates {
+		doc.Systemd.Units = append(doc.Systemd.Units, unit{Name: "locksmithd.service", Mask: true})
+	}
+	if node.OSUpdates == release.NoUpdates {
+		doc.addText("/etc/flatcar/update.conf", 0o644, "SERVER=disabled\nREBOOT_STRATEGY=off\n")
 	}
 	return doc.render(fmt.Sprintf("# The node %s, as `imgctl build` made it. Change imgctl.yaml, not this file.\n", node.Name))
 }

@@ -6,6 +6,7 @@ package layers
 import (
 	"embed"
 	"errors"
+	"io/fs"
 	"iter"
 	"maps"
 	"os"
@@ -48,10 +49,11 @@ type spec struct {
 
 // Definition is a valid layer.yaml and the folder that it is in.
 type Definition struct {
-	spec  spec
-	at    yamlfile.Place
-	dir   string
-	stock bool // dir is in the catalog
+	spec spec
+	at   yamlfile.Place
+	dir  string
+	// embedded, if set, is what dir is in.
+	embedded fs.FS
 }
 
 // StockNames lists the stock layers.
@@ -69,12 +71,16 @@ func Stock(name string) (*Definition, error) {
 	if !slices.Contains(StockNames(), name) {
 		return nil, fault.Input.Errorf("there is no stock layer %q (%s); a layer of your own is named by its folder, as in `path: NAME` or `with: [./NAME]`", name, suggest.Hint(name, StockNames()))
 	}
-	dir := path.Join(catalogDir, name)
-	data, err := catalog.ReadFile(path.Join(dir, specFile))
+	return Embedded(catalog, path.Join(catalogDir, name))
+}
+
+// Embedded returns a definition that is compiled into the program.
+func Embedded(files fs.FS, dir string) (*Definition, error) {
+	data, err := fs.ReadFile(files, path.Join(dir, specFile))
 	if err != nil {
 		return nil, err
 	}
-	return parse(&Definition{dir: dir, stock: true}, "stock "+path.Join(name, specFile), data)
+	return parse(&Definition{dir: dir, embedded: files}, "stock "+path.Join(path.Base(dir), specFile), data)
 }
 
 // Load reads the layer.yaml in the folder name, which is relative to projectDir.

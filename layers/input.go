@@ -64,10 +64,10 @@ func (l Layer) bind(locked lock.Layer, a arch.Arch) []boundSource {
 
 func (d *Definition) input(id string, s sourceSpec, a arch.Arch) input {
 	switch {
-	case s.Dir != "" && d.stock:
-		return dirInput{path.Join(d.dir, s.Dir), true}
+	case s.Dir != "" && d.embedded != nil:
+		return dirInput{path.Join(d.dir, s.Dir), d.embedded}
 	case s.Dir != "":
-		return dirInput{within(d.dir, s.Dir), false}
+		return dirInput{within(d.dir, s.Dir), nil}
 	case s.address() != "":
 		return downloadInput{s}
 	case s.Archive != "":

@@ -2,6 +2,7 @@ package layers
 
 import (
 	"context"
+	"io/fs"
 
 	"github.com/imgctl/imgctl/internal/lock"
 	"github.com/imgctl/imgctl/internal/source"
@@ -11,8 +12,9 @@ import (
 
 // dirInput has no pin: its files are part of the project, as the lock is.
 type dirInput struct {
-	path  string
-	stock bool
+	path string
+	// embedded, if set, is what path is in.
+	embedded fs.FS
 }
 
 func (dirInput) request() string    { return "" }
@@ -22,8 +24,8 @@ func (dirInput) fits(lock.Pin) bool { return true }
 func (dirInput) resolve(context.Context, source.Env) (lock.Pin, error) { return lock.Pin{}, nil }
 
 func (in dirInput) files(context.Context, source.Env, lock.Pin) (*tree.Tree, error) {
-	if in.stock {
-		return dir.Embedded(catalog, in.path)
+	if in.embedded != nil {
+		return dir.Embedded(in.embedded, in.path)
 	}
 	return dir.Tree(in.path)
 }

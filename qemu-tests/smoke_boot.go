@@ -3,7 +3,13 @@ package qemutests
 import (
 	"context"
 	"slices"
+
+	"github.com/imgctl/imgctl/internal/hostpath"
+	"github.com/imgctl/imgctl/internal/kubelet"
+	"github.com/imgctl/imgctl/internal/release"
 )
+
+var boots = step{"the node boots", (*guest).login}
 
 // smokeBoot boots the node twice, and looks at its layers and its kubelet each time.
 func smokeBoot(ctx context.Context, r *rig) error {
@@ -12,22 +18,31 @@ func smokeBoot(ctx context.Context, r *rig) error {
 		return err
 	}
 	files := map[string]string{samplePath: sample.image}
-	first := []step{{"the node boots", (*guest).login}, ignitionRan, layersMerged, usrReadOnly}
+	first := []step{boots, ignitionRan, layersMerged, usrReadOnly}
 	second := []step{{"the node reboots", (*guest).reboot}, ignitionRanOnce, layersMerged, usrReadOnly}
 	tools, toolsAgain := toolSteps(r)
 	first, second = append(first, unitsStarted), append(second, unitsStarted)
 	last := []step{layersReadable, sample.step(), noUnitFailed, daemonsAreOurs, daemonsOwnLibraries}
-	if r.node.KubeletMode != "" {
-		pod := newWebPod(r, files)
+	if r.node.Kubelet != nil {
+		pod := newWebPod()
+		files[r.node.Kubelet.ManifestDir+"/imgctl-smoke.yaml"] = pod.manifest()
+		if r.node.KubeletMode != release.Standalone {
+			files[hostpath.CNIConfig+"/00-imgctl-test.conflist"] = kubelet.BridgeConfig
+		}
 		running := []step{kubeletHealthy, settingsApplied, pod.step(), kubeletNeverRestarted}
 		first = slices.Concat(first, running, []step{cniDirWritable, leaveFiles, filesRemain("a restart of kubelet and a refresh of the layers", refresh)})
 		second = slices.Concat(second, running, []step{filesRemain("the reboot", "")})
-		last = append(last, kubeletStopsAndRecovers, kubeletFollowsKubeadm)
+		if last = append(last, kubeletStopsAndRecovers); r.node.KubeletMode.UsesKubeadm() {
+			last = append(last, kubeletFollowsKubeadm)
+		}
 	}
-	g, err := r.powerOn(ctx, setup{files: files})
+	s, err := r.openSite(ctx, nil, r.underTest())
 	if err != nil {
 		return err
 	}
-	defer g.close()
-	return r.steps(g, slices.Concat(first, tools, second, toolsAgain, last, []step{commandsRun})...)
+	g, err := s.powerOn(setup{from: r.underTest(), config: r.node, files: files})
+	if err != nil {
+		return err
+	}
+	return r.see(g.shows(slices.Concat(first, tools, second, toolsAgain, last, []step{commandsRun})...)...)
 }

@@ -17,18 +17,21 @@ import (
 // scenario begins with has to end by itself, with Ignition's reason.
 func smokeCorruptLayer(ctx context.Context, r *rig) error {
 	image := slices.MinFunc(r.layers, func(a, b release.Layer) int { return cmp.Compare(a.Image.Size, b.Image.Size) }).Image
-	g, err := r.powerOn(ctx, setup{serve: func(dist http.Handler) http.Handler {
+	s, err := r.openSite(ctx, func(dist http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 			if request.URL.Path == "/"+image.Path {
 				w = &flipper{w, image.Size / 2}
 			}
 			dist.ServeHTTP(w, request)
 		})
-	}})
+	}, r.underTest())
 	if err != nil {
 		return err
 	}
-	defer g.close()
+	g, err := s.powerOn(setup{from: r.underTest(), config: r.node})
+	if err != nil {
+		return err
+	}
 	return r.check("a layer with one changed byte ends the run with Ignition's error", func() error {
 		err := g.login()
 		if err == nil {

@@ -84,7 +84,7 @@ func (g *guest) unsquashedSums(l release.Layer) (map[string]digest.SHA256, error
 	}
 	defer done()
 	root := filepath.Join(dir, "root")
-	if _, err := g.tools.Run(g.machine.Context(), "unsquashfs", "-quiet", "-no-xattrs", "-dest", root, filepath.Join(g.plan.Dist, l.Image.Path)); err != nil {
+	if _, err := g.tools.Run(g.ctx, "unsquashfs", "-quiet", "-no-xattrs", "-dest", root, filepath.Join(g.plan.Dist, l.Image.Path)); err != nil {
 		return nil, err
 	}
 	sums := map[string]digest.SHA256{}

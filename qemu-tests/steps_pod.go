@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"github.com/imgctl/imgctl/internal/hostpath"
-	"github.com/imgctl/imgctl/internal/kubelet"
-	"github.com/imgctl/imgctl/internal/release"
 )
 
 // webPod is a static pod that serves a secret word, the node's boot ID and its own address.
@@ -30,19 +28,12 @@ spec:
           httpd -f -p 8080 -h /www & wait
 `
 
-// newWebPod adds what the pod needs to the files of a boot.
-func newWebPod(r *rig, files map[string]string) webPod {
-	pod := webPod{rand.Text()}
-	files[hostpath.StaticPods+"/imgctl-smoke.yaml"] = fmt.Sprintf(webPodManifest, busyboxImage, pod.word)
-	if r.node.KubeletMode != release.Standalone {
-		files[hostpath.CNIConfig+"/99-imgctl-test.conflist"] = kubelet.BridgeConfig
-	}
-	return pod
-}
+func newWebPod() webPod { return webPod{rand.Text()} }
+
+func (p webPod) manifest() string { return fmt.Sprintf(webPodManifest, busyboxImage, p.word) }
 
 func (p webPod) step() step {
 	return step{"a static pod gets its address from the layer's bridge plugin, and answers HTTP", func(g *guest) error {
-		g.usesStandIns()
 		err := g.eventually(fmt.Sprintf(`for lease in /run/cni/networks/imgctl/[0-9]*; do
 				address=${lease##*/}
 				answer=$(curl -fsS --max-time 5 "http://$address:8080/") || continue

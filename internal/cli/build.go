@@ -61,6 +61,9 @@ func (a *app) printRelease(r release.Release) error {
 	}
 	for _, n := range r.Nodes {
 		row("node", n.Name, n.Ignition)
+		if n.Kubelet != nil && n.Kubelet.Pod != nil {
+			row("daemonset", n.Name, n.Kubelet.Pod.DaemonSet)
+		}
 	}
 	return table.Flush()
 }

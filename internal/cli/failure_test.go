@@ -51,7 +51,7 @@ func TestMistakesNameTheFileTheLineAndTheKey(t *testing.T) {
 		{layer, "dir: files", "{dir: files, url: 'https://example.com/x'}", "has both dir and url"},
 		{layer, "dir: files", "url: https://example.com/x", "say with `to:` where"},
 		{layer, "dir: files", "{url: 'example.com/x', to: /usr/bin/x}", "sources[0].url: write a full address"},
-		{layer, "dir: files", "dir: files-{versoin}", `did you mean "{version}"?`},
+		{layer, "dir: files", "dir: files-{vrsion}", `did you mean "{version}"?`},
 		{layer, "dir: files", "{dir: files, packages: x}", "sources[0].packages: this means nothing"},
 		{layer, "dir: files", "{dir: files, mode: 0999}", "sources[0].mode: "},
 		{layer, "dir: files", "{dir: files, only: usr/bin/tol}", `did you mean "usr/bin/tool"?`},

@@ -15,8 +15,8 @@ func (a *app) testCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "test [SUITE...]",
 		Short:   "Boot the last build in QEMU and test it",
-		Long:    "Boots the very files in dist/, and keeps results and logs in dist/evidence/. The default suite is smoke.",
-		Example: "  imgctl test smoke\n  imgctl test smoke --os reference --node worker --focus boot",
+		Long:    "Boots the very files in dist/, and keeps results and logs in dist/evidence/. The suites are smoke, the default, and node.",
+		Example: "  imgctl test smoke\n  imgctl test smoke --os reference --node worker --focus boot\n  imgctl test node --focus self-hosted",
 	}
 	textFlag(cmd, &options.OS, "os", "boot this `OS`, not the one that was built for")
 	textFlag(cmd, &options.Arch, "arch", "test this `ARCH` (default: the host's, if it was built)")
@@ -30,6 +30,9 @@ func (a *app) testCommand() *cobra.Command {
 		}
 		env, err := a.env(*offline)
 		if err != nil {
+			return err
+		}
+		if options.Time, err = buildTime(); err != nil {
 			return err
 		}
 		runs, err := pipeline.Test(cmd.Context(), env, a.dir, options)

@@ -19,7 +19,8 @@ const EtcDefaults = "/usr/share/flatcar/etc"
 
 // Kubernetes.
 const (
-	Kubelet = "/usr/bin/kubelet"
+	Kubelet     = "/usr/bin/kubelet"
+	KubeletUnit = "kubelet.service"
 	// StaticPods is where both of kubelet's command lines look for manifests.
 	StaticPods = "/etc/kubernetes/manifests"
 	// Kubeconfig, or BootstrapKubeconfig before it, exists once a node is part of a cluster.
@@ -50,7 +51,8 @@ const (
 	Metadata     = "/run/metadata/flatcar"
 	MetadataUnit = "coreos-metadata.service"
 	// KubeadmUnit runs kubeadm once, if there is a KubeadmConfig.
-	KubeadmUnit = "imgctl-kubeadm.service"
+	KubeadmUnit   = "imgctl-kubeadm.service"
+	KubeadmScript = "/usr/libexec/kubernetes/run-kubeadm"
 )
 
 // KubeadmConfig is the file from which KubeadmUnit runs a command of kubeadm: init or join.

@@ -2,10 +2,9 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"path"
-	"slices"
 	"time"
 
 	"github.com/imgctl/imgctl/ignition"
@@ -13,7 +12,6 @@ import (
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/component"
-	"github.com/imgctl/imgctl/internal/hostpath"
 	"github.com/imgctl/imgctl/internal/lock"
 	"github.com/imgctl/imgctl/internal/osprofile"
 	"github.com/imgctl/imgctl/internal/project"
@@ -49,6 +47,16 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 	if err != nil {
 		return release.Release{}, false, err
 	}
+	versions := map[string]string{}
+	for _, l := range all {
+		if hasKubelet(l) {
+			versions[l.ID] = locked.Layers[l.ID].Version
+		}
+	}
+	nodes, err := planNodes(env, p, versions)
+	if err != nil {
+		return release.Release{}, false, err
+	}
 	r := release.Release{Format: release.Format, OS: p.OS.String(), Base: base.Pin, URL: p.URL, Nodes: []release.Node{}}
 	out := &dist{}
 	for _, l := range all {
@@ -65,12 +73,19 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 		r.Layers = append(r.Layers, layer)
 	}
 	for _, a := range p.Arch {
-		for _, n := range p.Nodes {
-			node, err := renderNode(out, r, n, a)
-			if err != nil {
+		b := nodeBuild{env: env, dir: p.Dir, out: out, release: r, arch: a, os: profiles[a], layers: all, time: options.Time}
+		if p.PodTools != nil {
+			if b.podTools, err = p.PodTools.Assemble(ctx, env, a, locked.Layers[p.PodTools.ID]); err != nil {
 				return release.Release{}, false, err
 			}
-			r.Nodes = append(r.Nodes, node)
+		}
+		var errs []error
+		for _, n := range nodes {
+			node, err := b.add(ctx, n)
+			r.Nodes, errs = append(r.Nodes, node), append(errs, err)
+		}
+		if err := errors.Join(errs...); err != nil {
+			return release.Release{}, false, err
 		}
 	}
 	index, err := r.Encode()
@@ -129,18 +144,4 @@ func packLayer(ctx context.Context, env source.Env, out *dist, l sysext.Layer, l
 		Image: out.addImage(stem(l)+".raw", image), SBOM: out.add(stem(l)+".spdx.json", document),
 		Commands: l.Commands(), Start: l.Start, Components: append([]component.Component{}, l.Components...),
 	}, err
-}
-
-func renderNode(out *dist, r release.Release, n project.Node, a arch.Arch) (release.Node, error) {
-	node := release.Node{Name: n.Name, Arch: a, Layers: n.Layers}
-	its := r.LayersOf(node)
-	if slices.ContainsFunc(its, func(l release.Layer) bool { return slices.Contains(l.Commands, path.Base(hostpath.Kubelet)) }) {
-		node.KubeletMode = cmp.Or(n.KubeletMode, release.Standalone)
-	} else if n.KubeletMode != "" {
-		return node, n.At.Key("kubelet").Errorf("none of the node's layers has a kubelet; add the kubernetes layer, or remove this")
-	}
-	config, err := ignition.Render(ignition.Node{Name: n.Name, URL: r.URL, Layers: its, KubeletMode: node.KubeletMode})
-	stem := path.Join("ignition", n.Name+"-"+a.Systemd())
-	node.Butane, node.Ignition = out.add(stem+".bu", config.Butane), out.add(stem+".ign", config.Ignition)
-	return node, err
 }

@@ -118,6 +118,10 @@ func duplicate(from, to string) error {
 	if os.Link(from, to) == nil {
 		return nil
 	}
+	return copyNew(from, to)
+}
+
+func copyNew(from, to string) error {
 	f, err := os.Open(from)
 	if err != nil {
 		return err

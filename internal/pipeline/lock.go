@@ -39,7 +39,7 @@ func Lock(ctx context.Context, env source.Env, p *project.Project, options LockO
 
 func ensureLock(ctx context.Context, env source.Env, p *project.Project, options LockOptions) (lock.File, error) {
 	var ids []string
-	for _, l := range p.Layers {
+	for _, l := range p.Pinned() {
 		ids = append(ids, l.ID)
 	}
 	for _, id := range slices.Concat(options.Update, options.Revise) {
@@ -64,7 +64,7 @@ func ensureLock(ctx context.Context, env source.Env, p *project.Project, options
 	if locked.OS, err = lockOS(ctx, env, p, old.OS, options.UpdateAll || slices.Contains(options.Update, osID)); err != nil {
 		return lock.File{}, err
 	}
-	for _, l := range p.Layers {
+	for _, l := range p.Pinned() {
 		if locked.Layers[l.ID], err = lockLayer(ctx, env, p, l, old.Layers[l.ID], stale[l.ID], options); err != nil {
 			return lock.File{}, err
 		}
@@ -82,7 +82,7 @@ func staleLayers(ctx context.Context, env source.Env, p *project.Project, locked
 	for id := range locked.Layers {
 		stale[id] = "it is locked, but no longer in the project"
 	}
-	for _, l := range p.Layers {
+	for _, l := range p.Pinned() {
 		reason, err := l.Stale(ctx, env, p.Arch, locked.Layers[l.ID])
 		if err != nil {
 			return nil, err

@@ -23,6 +23,8 @@ type TestOptions struct {
 	Arch    arch.Arch
 	OS      images.OS
 	Timeout time.Duration
+	// Time is that which the build was given.
+	Time uint32
 }
 
 // Test runs suites on the build in a project's dist/. It returns the records of those that started.
@@ -48,6 +50,7 @@ func Test(ctx context.Context, env source.Env, projectDir string, options TestOp
 			return nil, err
 		}
 	}
+	plan.Builder = trials{env, projectDir, plan.Release, options.Time}.build
 	runs, failures := []*evidence.Run{}, []error(nil)
 	for _, plan.Suite = range options.Suites {
 		run, err := qemutests.Run(ctx, env, plan)

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/fault"
-	"github.com/imgctl/imgctl/internal/release"
 	"github.com/imgctl/imgctl/internal/suggest"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 	"github.com/imgctl/imgctl/layers"
@@ -35,7 +33,7 @@ type file struct {
 	Arch   []arch.Arch           `yaml:"arch"`
 	URL    baseURL               `yaml:"url"`
 	Layers map[string]layerEntry `yaml:"layers"`
-	Nodes  map[string]nodeEntry  `yaml:"nodes"`
+	Nodes  map[string]Node       `yaml:"nodes"`
 }
 
 type layerEntry struct {
@@ -44,13 +42,6 @@ type layerEntry struct {
 	Version layers.Version `yaml:"version"`
 	From    []string       `yaml:"from"`
 	With    []string       `yaml:"with"`
-}
-
-type nodeEntry struct {
-	Layers  []string `yaml:"layers"`
-	Kubelet struct {
-		Mode release.KubeletMode `yaml:"mode"`
-	} `yaml:"kubelet"`
 }
 
 // Project is a valid imgctl.yaml with its defaults filled in. Its lists are sorted.
@@ -63,15 +54,23 @@ type Project struct {
 	URL     string
 	Layers  []layers.Layer
 	Nodes   []Node
+	// PodTools goes into the kubelet images of self-hosted nodes. It is nil if there is none.
+	PodTools *layers.Layer
 }
 
-// Node is one kind of node.
-type Node struct {
-	Name   string
-	Layers []string
-	// KubeletMode is empty if the file does not give it.
-	KubeletMode release.KubeletMode
-	At          yamlfile.Place
+// Pinned returns all that the lock has an entry for.
+func (p *Project) Pinned() []layers.Layer {
+	if p.PodTools == nil {
+		return p.Layers
+	}
+	return append(slices.Clip(p.Layers), *p.PodTools)
+}
+
+func (p *Project) layerIDs() (ids []string) {
+	for _, l := range p.Layers {
+		ids = append(ids, l.ID)
+	}
+	return ids
 }
 
 // Overrides come from the command line and win over the file. From applies to the layers that have origins.
@@ -109,16 +108,11 @@ func Load(dir string, overrides Overrides) (*Project, error) {
 	if len(f.Layers) == 0 {
 		errs = append(errs, at.Key("layers").Errorf("there is nothing to build; add a layer, as in `layers: {kubernetes: {}}`"))
 	}
-	ids := slices.Sorted(maps.Keys(f.Layers))
-	for _, id := range ids {
+	for _, id := range slices.Sorted(maps.Keys(f.Layers)) {
 		layer, err := f.Layers[id].load(dir, id, overrides.From, at.Key("layers").Key(id))
 		p.Layers, errs = append(p.Layers, layer), append(errs, err)
 	}
-	for _, name := range slices.Sorted(maps.Keys(f.Nodes)) {
-		node, err := f.Nodes[name].load(name, ids, at.Key("nodes").Key(name))
-		p.Nodes, errs = append(p.Nodes, node), append(errs, err)
-	}
-	return p, errors.Join(errs...)
+	return p, errors.Join(append(errs, p.addNodes(f.Nodes, at.Key("nodes")))...)
 }
 
 func (e layerEntry) load(dir, id string, from []string, at yamlfile.Place) (layers.Layer, error) {
@@ -169,23 +163,4 @@ func definition(dir, name string, inFolder bool, at yamlfile.Place) (*layers.Def
 		err = at.Wrap(err)
 	}
 	return d, err
-}
-
-// A node's name becomes part of file names.
-var nodeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
-
-func (e nodeEntry) load(name string, layerIDs []string, at yamlfile.Place) (Node, error) {
-	var errs []error
-	if !nodeName.MatchString(name) {
-		errs = append(errs, at.Errorf("%q cannot be a node's name; use up to 63 letters, digits and . _ -", name))
-	}
-	if len(e.Layers) == 0 {
-		errs = append(errs, at.Key("layers").Errorf("name the node's layers; %s", suggest.Hint("", layerIDs)))
-	}
-	for i, id := range e.Layers {
-		if !slices.Contains(layerIDs, id) {
-			errs = append(errs, at.Key("layers").Index(i).Errorf("there is no layer %q under `layers:`; %s", id, suggest.Hint(id, layerIDs)))
-		}
-	}
-	return Node{name, slices.Compact(slices.Sorted(slices.Values(e.Layers))), e.Kubelet.Mode, at}, errors.Join(errs...)
 }

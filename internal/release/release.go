@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/component"
@@ -65,40 +64,6 @@ type Layer struct {
 	Components []component.Component `json:"components"`
 }
 
-// Node is one kind of node for one architecture.
-type Node struct {
-	Name   string    `json:"name"`
-	Arch   arch.Arch `json:"arch"`
-	Layers []string  `json:"layers"`
-	// KubeletMode is empty for a node without Kubernetes.
-	KubeletMode KubeletMode `json:"kubeletMode,omitempty"`
-	Butane      File        `json:"butane"`
-	Ignition    File        `json:"ignition"`
-}
-
-// KubeletMode says how a node's kubelet is meant to be used.
-type KubeletMode string
-
-// The modes.
-const (
-	Standalone KubeletMode = "standalone"
-	Kubeadm    KubeletMode = "kubeadm"
-	Bootstrap  KubeletMode = "bootstrap"
-	SelfHosted KubeletMode = "self-hosted"
-)
-
-// UsesKubeadm reports whether the node takes kubeadm's settings once they exist. The others join by TLS bootstrap.
-func (m KubeletMode) UsesKubeadm() bool { return m == Standalone || m == Kubeadm }
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (m *KubeletMode) UnmarshalText(text []byte) error {
-	known := []string{string(Standalone), string(Kubeadm), string(Bootstrap), string(SelfHosted)}
-	if *m = KubeletMode(strings.ToLower(string(text))); !slices.Contains(known, string(*m)) {
-		return fmt.Errorf("unknown mode %q; %s", text, suggest.Hint(string(text), known))
-	}
-	return nil
-}
-
 // Files returns all artefacts.
 func (r Release) Files() []File {
 	var files []File
@@ -106,7 +71,7 @@ func (r Release) Files() []File {
 		files = append(files, l.Image, l.Snippet, l.SBOM)
 	}
 	for _, n := range r.Nodes {
-		files = append(files, n.Butane, n.Ignition)
+		files = append(files, n.files()...)
 	}
 	return files
 }
@@ -182,7 +147,19 @@ func Read(dist string) (Release, error) {
 func (f File) Read(dist string) ([]byte, error) {
 	data, err := os.ReadFile(filepath.Join(dist, f.Path))
 	if err != nil || digest.Of(data) != f.SHA256 {
-		return nil, fault.Input.Errorf("%s is missing or no longer matches %s; run `imgctl build` again", filepath.Join(dist, f.Path), Name)
+		return nil, f.changed(dist)
 	}
 	return data, nil
+}
+
+// Open opens an artefact, after checking it.
+func (f File) Open(dist string) (*os.File, error) {
+	if !f.SHA256.Matches(filepath.Join(dist, f.Path)) {
+		return nil, f.changed(dist)
+	}
+	return os.Open(filepath.Join(dist, f.Path))
+}
+
+func (f File) changed(dist string) error {
+	return fault.Input.Errorf("%s is missing or no longer matches %s; run `imgctl build` again", filepath.Join(dist, f.Path), Name)
 }

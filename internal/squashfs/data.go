@@ -54,7 +54,7 @@ type pipeline struct {
 	fragments uint32
 }
 
-func writeData(ctx context.Context, w *output, files []*inode, blockSize int) ([]fragment, error) {
+func writeData(ctx context.Context, w *output, files []*inode, blockSize int, plain bool) ([]fragment, error) {
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	depth := 3*workers + 2
 	p := &pipeline{
@@ -67,7 +67,7 @@ func writeData(ctx context.Context, w *output, files []*inode, blockSize int) ([
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return p.read(ctx, files) })
 	for range workers {
-		group.Go(func() error { p.compress(); return nil })
+		group.Go(func() error { p.compress(plain); return nil })
 	}
 	var fragments []fragment
 	group.Go(func() (err error) {
@@ -160,12 +160,12 @@ func (p *pipeline) closeFragment() {
 	}
 }
 
-func (p *pipeline) compress() {
+func (p *pipeline) compress(plain bool) {
 	encoder := new(quickzstd.Encoder)
 	for b := range p.work {
 		// A block is all zeros if its first byte is, and each byte equals the next.
 		b.hole = b.file != nil && b.plain[0] == 0 && bytes.Equal(b.plain[1:], b.plain[:len(b.plain)-1])
-		if !b.hole {
+		if !b.hole && !plain {
 			b.packed = encoder.Append(b.packed[:0], b.plain)
 		}
 		b.ready <- struct{}{}
@@ -183,7 +183,7 @@ func (p *pipeline) write(ctx context.Context, w *output) (fragments []fragment, 
 		switch {
 		case b.hole:
 			b.file.holes += uint64(len(b.plain))
-		case len(b.packed) < len(b.plain):
+		case len(b.packed) > 0 && len(b.packed) < len(b.plain):
 			w.write(b.packed)
 			size = uint32(len(b.packed))
 		default:

@@ -38,6 +38,8 @@ type Options struct {
 	Time uint32
 	// BlockSize is a power of two from 4 KiB to 1 MiB. Small blocks suit scattered reads on a slow processor.
 	BlockSize int
+	// Plain leaves the files' contents uncompressed.
+	Plain bool
 }
 
 type superblock struct {
@@ -61,7 +63,7 @@ func Write(ctx context.Context, out io.WriterAt, t *tree.Tree, options Options) 
 	if err := shareDuplicates(ctx, files); err != nil {
 		return 0, err
 	}
-	fragments, err := writeData(ctx, w, files, blockSize)
+	fragments, err := writeData(ctx, w, files, blockSize, options.Plain)
 	if err != nil {
 		return 0, err
 	}

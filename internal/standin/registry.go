@@ -4,35 +4,114 @@ import (
 	"context"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
+	"sync"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/imgctl/imgctl/internal/arch"
 )
 
-var manifestByTag = regexp.MustCompile(`/manifests/[^/:]+$`)
+// Host is the name under which a run serves its registry. It is upstream's, so that the settings of a runtime and of
+// kubeadm work unchanged.
+const Host = "registry.k8s.io"
 
-// Registry serves images from memory, by repository. Each answers to every tag, since runtimes differ in the version
-// of pause that they ask for.
-func Registry(ctx context.Context, images map[string]v1.Image) (http.Handler, error) {
-	store := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
-	for repository, image := range images {
-		ref, err := name.ParseReference("localhost:1/" + repository)
+// Source gives a repository its images.
+type Source struct {
+	image   func(ctx context.Context, tag string) (v1.Image, error)
+	standIn bool
+}
+
+// StandIn answers every tag with one image of ours, since clients differ in the version that they ask for.
+func StandIn(image v1.Image) Source {
+	return Source{func(context.Context, string) (v1.Image, error) { return image, nil }, true}
+}
+
+// Upstream has the host fetch each tag that is asked for from a real repository.
+func Upstream(repository string, a arch.Arch) Source {
+	return Source{image: func(ctx context.Context, tag string) (v1.Image, error) {
+		ref, err := name.NewTag(repository + ":" + tag)
 		if err != nil {
 			return nil, err
 		}
-		if err := remote.Write(ref, image, remote.WithContext(ctx), remote.WithTransport(direct{store})); err != nil {
-			return nil, err
+		return remote.Image(ref, remote.WithContext(ctx), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: string(a)}))
+	}}
+}
+
+// Registry serves images from memory.
+type Registry struct {
+	store http.Handler
+
+	mu      sync.Mutex
+	sources map[string]Source
+	// stored has each image that came from a source, and whether it is a stand-in.
+	stored map[string]bool
+}
+
+// NewRegistry returns an empty registry.
+func NewRegistry() *Registry {
+	return &Registry{store: registry.New(registry.Logger(log.New(io.Discard, "", 0))), sources: map[string]Source{}, stored: map[string]bool{}}
+}
+
+// Offer adds repositories, whose images are stored when they are first asked for.
+func (r *Registry) Offer(sources map[string]Source) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.Copy(r.sources, sources)
+}
+
+// Push stores an image now. The host in the reference does not count.
+func (r *Registry) Push(ctx context.Context, reference string, image v1.Image) error {
+	ref, err := name.ParseReference(reference, name.Insecure)
+	if err != nil {
+		return err
+	}
+	return remote.Write(ref, image, remote.WithContext(ctx), remote.WithTransport(direct{r.store}))
+}
+
+// StandIns returns those that have been pulled.
+func (r *Registry) StandIns() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.stored)), func(image string) bool { return !r.stored[image] })
+}
+
+var manifestByTag = regexp.MustCompile(`^/v2/(.+)/manifests/([^/:]+)$`)
+
+// ServeHTTP implements http.Handler.
+func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	if match := manifestByTag.FindStringSubmatch(request.URL.Path); match != nil {
+		if err := r.fill(request.Context(), match[1], match[2]); err != nil {
+			http.Error(w, err.Error(), http.StatusBadGateway)
+			return
 		}
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.URL.Path = manifestByTag.ReplaceAllString(r.URL.Path, "/manifests/"+name.DefaultTag)
-		store.ServeHTTP(w, r)
-	}), nil
+	r.store.ServeHTTP(w, request)
+}
+
+func (r *Registry) fill(ctx context.Context, repository, tag string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	reference := Host + "/" + repository + ":" + tag
+	source, offered := r.sources[repository]
+	if _, stored := r.stored[reference]; stored || !offered {
+		return nil
+	}
+	image, err := source.image(ctx, tag)
+	if err == nil {
+		err = r.Push(ctx, reference, image)
+	}
+	if err == nil {
+		r.stored[reference] = source.standIn
+	}
+	return err
 }
 
 // direct hands requests to a handler, with no socket between.

@@ -8,11 +8,12 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"net"
 	"time"
 )
 
-// CA is a throw-away certificate authority whose key is only ever in memory.
+// CA is a throw-away certificate authority.
 type CA struct {
 	// PEM is its certificate.
 	PEM string
@@ -40,24 +41,38 @@ func NewCA() (*CA, error) {
 	return &CA{string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})), certificate, key}, err
 }
 
+// KeyPEM returns the authority's own key, for a server that signs in its name.
+func (ca *CA) KeyPEM() ([]byte, error) { return keyPEM(ca.key) }
+
+// Issue returns a certificate and its key, both as PEM, with the template's names. It serves a server and a client.
+func (ca *CA) Issue(template x509.Certificate) (certificate, key []byte, err error) {
+	template.NotBefore, template.NotAfter = ca.certificate.NotBefore, ca.certificate.NotAfter
+	template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, err
+	}
+	der, err := x509.CreateCertificate(rand.Reader, &template, ca.certificate, private.Public(), ca.key)
+	key, keyErr := keyPEM(private)
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), key, errors.Join(err, keyErr)
+}
+
+func keyPEM(key *ecdsa.PrivateKey) ([]byte, error) {
+	der, err := x509.MarshalECPrivateKey(key)
+	return pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), err
+}
+
 // ServerConfig answers each client with a certificate for the name or the address that it asked for.
 func (ca *CA) ServerConfig() *tls.Config {
 	return &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-		template := &x509.Certificate{
-			Subject:   pkix.Name{CommonName: "imgctl test server"},
-			NotBefore: ca.certificate.NotBefore, NotAfter: ca.certificate.NotAfter,
-			KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		}
+		template := x509.Certificate{Subject: pkix.Name{CommonName: "imgctl test server"}}
 		if hello.ServerName != "" {
 			template.DNSNames = []string{hello.ServerName}
 		} else if local, ok := hello.Conn.LocalAddr().(*net.TCPAddr); ok {
 			template.IPAddresses = []net.IP{local.IP}
 		}
-		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-		if err != nil {
-			return nil, err
-		}
-		der, err := x509.CreateCertificate(rand.Reader, template, ca.certificate, key.Public(), ca.key)
-		return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
+		certificate, key, err := ca.Issue(template)
+		pair, pairErr := tls.X509KeyPair(certificate, key)
+		return &pair, errors.Join(err, pairErr)
 	}}
 }

@@ -1,6 +1,7 @@
 package testnet
 
 import (
+	"bufio"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -29,7 +30,8 @@ func hold(socket *os.File) error {
 	if err != nil {
 		return err
 	}
-	for requests := json.NewDecoder(control); ; {
+	// A read that is shorter than a request would lose the rest of it.
+	for requests := json.NewDecoder(bufio.NewReaderSize(control, 1<<17)); ; {
 		var r request
 		if err := requests.Decode(&r); errors.Is(err, io.EOF) {
 			return nil
@@ -60,6 +62,8 @@ func (r request) carryOut() (fd int, err error) {
 		return none, addAddress(netip.PrefixFrom(r.Address, r.Address.BitLen()))
 	case r.Port != 0:
 		return makePort(r.Port)
+	case r.Run != nil:
+		return run(*r.Run)
 	}
 	if fd, err = unix.Socket(unix.AF_INET, r.Socket|unix.SOCK_CLOEXEC, 0); err != nil || r.Socket != unix.SOCK_DGRAM {
 		return fd, err

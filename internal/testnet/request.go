@@ -12,4 +12,6 @@ type request struct {
 	Port int
 	// Socket asks for an IPv4 socket of this type.
 	Socket int
+	// Run starts a program.
+	Run *Program
 }

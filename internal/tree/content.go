@@ -51,6 +51,17 @@ func ReadAll(c Content) ([]byte, error) {
 	return data, err
 }
 
+// Copy writes the bytes of a Content to w.
+func Copy(w io.Writer, c Content) error {
+	r, err := c.Open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	_, err = io.Copy(w, r)
+	return err
+}
+
 // Sparse is a Content of zeros followed by a text. It takes no memory, however large it is.
 type Sparse struct {
 	Zeros int64

@@ -22,8 +22,9 @@ type board struct {
 
 var boards = map[arch.Arch]board{
 	arch.AMD64: {
-		// Five-level paging is slow to emulate.
-		packages: []string{"qemu-system-x86", "ovmf"}, machine: "q35", emulatedCPU: "max,la57=off",
+		packages: []string{"qemu-system-x86", "ovmf"}, machine: "q35",
+		// These are slow to emulate: five-level paging, copying byte by byte, and switches of memory protection.
+		emulatedCPU: "max,la57=off,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off,smap=off,pku=off,pks=off",
 		firmware: [][2]string{
 			{"/usr/share/OVMF/OVMF_CODE_4M.fd", "/usr/share/OVMF/OVMF_VARS_4M.fd"},
 			{"/usr/share/edk2/ovmf/OVMF_CODE.fd", "/usr/share/edk2/ovmf/OVMF_VARS.fd"},

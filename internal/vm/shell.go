@@ -14,9 +14,6 @@ import (
 	"github.com/imgctl/imgctl/internal/command"
 )
 
-// User is the account that Flatcar and the reference OS have for their administrator.
-const User = "core"
-
 // Key is a throw-away login.
 type Key struct{ signer ssh.Signer }
 
@@ -63,7 +60,7 @@ func login(ctx context.Context, dial func(context.Context) (net.Conn, error), ke
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	// The guest makes its host key as it boots, and nothing else is on its network.
 	session, channels, requests, err := ssh.NewClientConn(conn, "guest", &ssh.ClientConfig{
-		User: User, Auth: []ssh.AuthMethod{ssh.PublicKeys(key.signer)}, HostKeyCallback: ssh.InsecureIgnoreHostKey(),
+		User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(key.signer)}, HostKeyCallback: ssh.InsecureIgnoreHostKey(),
 	})
 	if err != nil {
 		return nil, err
@@ -87,7 +84,7 @@ func (s *Shell) Run(ctx context.Context, script string) (string, error) {
 		// The braces make bash read the whole script first, so that no command in it takes the rest as its input.
 		session.Stdin = strings.NewReader(prelude + "\n{\n" + script + "\n} </dev/null\n")
 		session.Stdout, session.Stderr = &stdout, &stderr
-		err = session.Run("sudo bash -s")
+		err = session.Run("bash -s")
 	}
 	switch {
 	case ctx.Err() != nil:

@@ -33,6 +33,12 @@ func Smoke(ctx context.Context) error {
 	return run(ctx, "test", "smoke")
 }
 
+// Node builds, and boots a scenario for each of kubelet's modes.
+func Node(ctx context.Context) error {
+	mg.CtxDeps(ctx, build)
+	return run(ctx, "test", "node")
+}
+
 // Clean removes dist/. The lock and the cache stay.
 func Clean() error { return pipeline.Clean(".") }
 

@@ -67,8 +67,8 @@ func (p *parts) writeDisk(ctx context.Context, dir, name string) error {
 		return err
 	}
 	usr := io.NewOffsetWriter(disk, start(partitions["USR-A"]))
-	// An emulated guest reads many small pieces of programs, for which large blocks are slow.
-	if _, err := squashfs.Write(ctx, usr, &tree.Tree{Root: p.system.Get("/usr")}, squashfs.Options{BlockSize: 64 << 10}); err != nil {
+	// An emulated guest reads many small pieces of programs, and is slow to decompress them.
+	if _, err := squashfs.Write(ctx, usr, &tree.Tree{Root: p.system.Get("/usr")}, squashfs.Options{BlockSize: 64 << 10, Plain: true}); err != nil {
 		return err
 	}
 	return errors.Join(p.writeESP(disk, partitions["EFI-SYSTEM"], version),
@@ -106,7 +106,9 @@ func (p *parts) writeESP(disk *os.File, part *gpt.Partition, version string) err
 	if err := errors.Join(loaderErr, kernelErr, err); err != nil {
 		return err
 	}
-	entry := fmt.Sprintf("title imgctl reference OS\nlinux /flatcar/vmlinuz-a\ninitrd /flatcar/initramfs\noptions console=%s,115200 loglevel=5 panic=-1\n", fw.console)
+	// The kernel's hardening is costly to emulate, and a throw-away guest has nothing to protect.
+	entry := fmt.Sprintf("title imgctl reference OS\nlinux /flatcar/vmlinuz-a\ninitrd /flatcar/initramfs\n"+
+		"options console=%s,115200 loglevel=5 panic=-1 mitigations=off init_on_alloc=0\n", fw.console)
 	esp, err := fat32.Create(file.New(disk, false), int64(part.Size), start(part), sector, part.Name, true)
 	if err != nil {
 		return err

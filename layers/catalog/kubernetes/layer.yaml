@@ -76,7 +76,7 @@ origins:
 sources:
   - dir: files
 
-start: [kubelet.service]
+start: [kubelet.service, imgctl-kubeadm.service]
 writable:
   /usr/libexec/kubernetes/kubelet-plugins/volume/exec: /var/kubernetes/kubelet-plugins/volume/exec
 modules: [overlay, br_netfilter]

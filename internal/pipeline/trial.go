@@ -1,0 +1,83 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/imgctl/imgctl/images"
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/join"
+	"github.com/imgctl/imgctl/internal/lock"
+	"github.com/imgctl/imgctl/internal/project"
+	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/layers"
+	qemutests "github.com/imgctl/imgctl/qemu-tests"
+)
+
+// trials build a scenario's own nodes on the layers of a project's last build.
+type trials struct {
+	env   source.Env
+	dir   string
+	built release.Release
+	time  uint32
+}
+
+// build is a qemutests.Builder.
+func (t trials) build(ctx context.Context, dir string, like release.Node, version string) (qemutests.Build, error) {
+	p, err := t.project(dir, like, version)
+	if err != nil {
+		return qemutests.Build{}, err
+	}
+	r, _, err := Build(ctx, t.env, p, BuildOptions{Time: t.time})
+	if err != nil {
+		return qemutests.Build{}, fmt.Errorf("building the test's nodes: %w", err)
+	}
+	for _, l := range t.built.LayersOf(like) {
+		if version == "" && !slices.ContainsFunc(r.Layers, func(made release.Layer) bool { return made.Image == l.Image }) {
+			return qemutests.Build{}, fault.Input.Errorf("layer %s in %s is not what the project gives now; run `imgctl build`", l.ID, Dist(t.dir))
+		}
+	}
+	userData := func(ctx context.Context, node release.Node, merge []string, cluster join.Request) ([]byte, error) {
+		config, err := UserData(ctx, t.env, Built{dir, r, node, func() (*project.Project, error) { return p, nil }}, merge, cluster)
+		return config.Ignition, err
+	}
+	return qemutests.Build{Dist: Dist(dir), Release: r, UserData: userData}, nil
+}
+
+// project returns the one in dir, with the part of the real project's lock that it needs. It has the OS and the origins
+// of the build, whichever flags chose those.
+func (t trials) project(dir string, like release.Node, version string) (*project.Project, error) {
+	whole, err := project.Load(t.dir, project.Overrides{OS: images.OS(t.built.OS)})
+	if err != nil {
+		return nil, err
+	}
+	p, err := whole.Trial(dir, like.Layers)
+	if err != nil {
+		return nil, err
+	}
+	p.Arch, p.URL = []arch.Arch{like.Arch}, t.built.URL
+	for _, built := range t.built.LayersOf(like) {
+		i := slices.IndexFunc(p.Layers, func(l layers.Layer) bool { return l.ID == built.ID })
+		if i >= 0 && built.Origin != "" {
+			p.Layers[i].From = []string{built.Origin}
+		}
+		if i >= 0 && version != "" && built.ID == like.Kubelet.Layer {
+			p.Layers[i].Version = layers.Version(version)
+		}
+	}
+	locked, found, err := lock.Read(t.dir)
+	if err != nil || !found {
+		return p, err
+	}
+	for id, l := range locked.Layers {
+		maps.DeleteFunc(l.Inputs, func(a arch.Arch, _ []lock.Pin) bool { return a != like.Arch })
+		if !slices.ContainsFunc(p.Pinned(), func(l layers.Layer) bool { return l.ID == id }) {
+			delete(locked.Layers, id)
+		}
+	}
+	return p, locked.Write(dir)
+}

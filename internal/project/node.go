@@ -1,0 +1,98 @@
+package project
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/imgctl/imgctl/internal/kubelet"
+	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/selfhosted"
+	"github.com/imgctl/imgctl/internal/suggest"
+	"github.com/imgctl/imgctl/internal/yamlfile"
+	"github.com/imgctl/imgctl/layers"
+)
+
+// Node is one kind of node. Its files are relative to the project.
+type Node struct {
+	Layers     []string          `yaml:"layers"`
+	Kubelet    kubelet.Settings  `yaml:"kubelet"`
+	StaticPods []string          `yaml:"staticPods"`
+	Butane     []string          `yaml:"butane"`
+	OSUpdates  release.OSUpdates `yaml:"osUpdates"`
+
+	Name string         `yaml:"-"`
+	At   yamlfile.Place `yaml:"-"`
+}
+
+var (
+	// A node's name becomes part of file names.
+	nodeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+	// That of a self-hosted one is also in the name of a DaemonSet and in labels.
+	selfHostedName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?$`)
+)
+
+// addNodes validates the entries under `nodes:`, whose place is at.
+func (p *Project) addNodes(entries map[string]Node, at yamlfile.Place) error {
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		n := entries[name]
+		n.Name, n.At = name, at.Key(name)
+		errs = append(errs, n.validate(p.layerIDs()))
+		n.Layers = slices.Compact(slices.Sorted(slices.Values(n.Layers)))
+		p.Nodes = append(p.Nodes, n)
+		if n.Kubelet.Mode != release.SelfHosted || p.PodTools != nil {
+			continue
+		}
+		tools, err := selfhosted.Tools()
+		if slices.Contains(p.layerIDs(), tools.ID) {
+			err = n.At.Key("kubelet").Key("mode").Errorf("the lock pins the tools of the kubelet's image as %q, and a layer has that name too; rename the layer", tools.ID)
+		}
+		p.PodTools, errs = &tools, append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+func (n Node) validate(layerIDs []string) error {
+	var errs []error
+	if !nodeName.MatchString(n.Name) {
+		errs = append(errs, n.At.Errorf("%q cannot be a node's name; use up to 63 letters, digits and . _ -", n.Name))
+	} else if n.Kubelet.Mode == release.SelfHosted && !selfHostedName.MatchString(n.Name) {
+		errs = append(errs, n.At.Errorf("%q cannot be part of a DaemonSet's name; use up to 40 lower-case letters and digits, with - between them", n.Name))
+	}
+	if len(n.Layers) == 0 {
+		errs = append(errs, n.At.Key("layers").Errorf("name the node's layers; %s", suggest.Hint("", layerIDs)))
+	}
+	for i, id := range n.Layers {
+		if !slices.Contains(layerIDs, id) {
+			errs = append(errs, n.At.Key("layers").Index(i).Errorf("there is no layer %q under `layers:`; %s", id, suggest.Hint(id, layerIDs)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Trial returns a project in dir that has some of p's layers, and in place of p's nodes those of dir's project file.
+// That has the key `nodes:` alone, and each of them gets all these layers.
+func (p *Project) Trial(dir string, layerIDs []string) (*Project, error) {
+	data, err := os.ReadFile(filepath.Join(dir, Name))
+	if err != nil {
+		return nil, err
+	}
+	var f struct {
+		Nodes map[string]Node `yaml:"nodes"`
+	}
+	at, err := yamlfile.Decode("the test's "+Name, data, format, &f)
+	if err != nil {
+		return nil, err
+	}
+	for name, n := range f.Nodes {
+		n.Layers = layerIDs
+		f.Nodes[name] = n
+	}
+	trial := &Project{Dir: dir, OS: p.OS, Arch: p.Arch, URL: p.URL,
+		Layers: slices.DeleteFunc(slices.Clone(p.Layers), func(l layers.Layer) bool { return !slices.Contains(layerIDs, l.ID) })}
+	return trial, trial.addNodes(f.Nodes, at.Key("nodes"))
+}

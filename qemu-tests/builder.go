@@ -1,0 +1,57 @@
+package qemutests
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/imgctl/imgctl/internal/join"
+	"github.com/imgctl/imgctl/internal/release"
+)
+
+// Build is a finished build.
+type Build struct {
+	Dist    string
+	Release release.Release
+	// UserData is `imgctl ignition`. merge has files in the build's project. It is nil for the build under test.
+	UserData func(ctx context.Context, node release.Node, merge []string, cluster join.Request) ([]byte, error)
+}
+
+// Builder builds the nodes that the project file in dir describes, on the layers of one of the project's own. These
+// are the very bytes in dist/, but if version is not empty the node's Kubernetes layer is built at that.
+type Builder func(ctx context.Context, dir string, like release.Node, version string) (Build, error)
+
+// underTest is the build in dist/.
+func (r *rig) underTest() Build { return Build{Dist: r.plan.Dist, Release: r.plan.Release} }
+
+// build makes a scenario's own nodes, from a project of these files.
+func (r *rig) build(ctx context.Context, version string, files map[string]string) (Build, error) {
+	dir, err := r.scratch()
+	for name, text := range files {
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)
+		}
+	}
+	if err != nil {
+		return Build{}, err
+	}
+	return r.plan.Builder(ctx, dir, r.node, version)
+}
+
+// boot starts a guest from the node with a name, with what `imgctl ignition` adds for merge and cluster.
+func (s *site) boot(b Build, node string, setup setup, cluster join.Request, merge ...string) (_ *guest, err error) {
+	i := slices.IndexFunc(b.Release.Nodes, func(n release.Node) bool { return n.Name == node && n.Arch == s.node.Arch })
+	if i < 0 {
+		return nil, errors.New("the scenario built no node " + node)
+	}
+	setup.from, setup.config = b, b.Release.Nodes[i]
+	if len(merge) > 0 || !cluster.IsZero() {
+		if setup.userData, err = b.UserData(s.ctx, setup.config, merge, cluster); err != nil {
+			return nil, fmt.Errorf("the user-data of the scenario's node %s: %w", node, err)
+		}
+	}
+	return s.powerOn(setup)
+}

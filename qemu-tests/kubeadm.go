@@ -1,0 +1,105 @@
+package qemutests
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/cluster"
+	"github.com/imgctl/imgctl/internal/join"
+	"github.com/imgctl/imgctl/internal/testnet"
+)
+
+// initConfig is for a control plane in an emulated guest. The add-ons are left out, since no check needs them.
+type initConfig struct {
+	version string
+	// init, registration and cluster are further lines of the two documents, and further fields of nodeRegistration.
+	init, registration, cluster string
+}
+
+func (c initConfig) String() string {
+	api := join.KubeadmAPI(c.version)
+	init, cluster := "timeouts: {controlPlaneComponentHealthCheck: 10m, kubernetesAPICall: 5m, kubeletHealthCheck: 5m}", "encryptionAlgorithm: ECDSA-P256"
+	if c.old() {
+		// That kubeadm would pull the add-ons' images all the same.
+		init, cluster, c.registration = "", "apiServer: {timeoutForControlPlane: 10m}", "imagePullPolicy: Never, "+c.registration
+	}
+	return fmt.Sprintf(`apiVersion: %[1]s
+kind: InitConfiguration
+skipPhases: [addon/coredns, addon/kube-proxy]
+nodeRegistration: {%[2]s}
+%[3]s
+%[4]s
+---
+apiVersion: %[1]s
+kind: ClusterConfiguration
+kubernetesVersion: v%[5]s
+controllerManager: {extraArgs: %[6]s}
+scheduler: {extraArgs: %[6]s}
+%[7]s
+%[8]s
+`, api, c.registration, init, c.init, c.version, c.args("leader-elect", "false"), cluster, c.cluster)
+}
+
+func (c initConfig) old() bool { return strings.HasSuffix(join.KubeadmAPI(c.version), "v1beta3") }
+
+// args writes names and values in the form that the version takes.
+func (c initConfig) args(pairs ...string) string {
+	item, whole := "{name: %s, value: %q}", "[%s]"
+	if c.old() {
+		item, whole = "%s: %q", "{%s}"
+	}
+	var items []string
+	for pair := range slices.Chunk(pairs, 2) {
+		items = append(items, fmt.Sprintf(item, pair[0], pair[1]))
+	}
+	return fmt.Sprintf(whole, strings.Join(items, ", "))
+}
+
+// authority returns a CA in the files that kubeadm looks for below dir, as a Butane snippet, and its certificate.
+func authority(dir string) (snippet, certificate string, err error) {
+	ca, err := testnet.NewCA()
+	if err != nil {
+		return "", "", err
+	}
+	key, err := ca.KeyPEM()
+	return fmt.Sprintf(`variant: flatcar
+version: 1.1.0
+storage:
+  files:
+    - {path: %[1]s/ca.crt, contents: {inline: %[2]q}}
+    - {path: %[1]s/ca.key, mode: 0600, contents: {inline: %[3]q}}
+`, dir, ca.PEM, key), ca.PEM, err
+}
+
+// openForKubeadm opens a site whose registry has the images of a control plane. Its client comes with adopt.
+func (r *rig) openForKubeadm(ctx context.Context, b Build) (a *api, adopt func(plane *guest) action, err error) {
+	programs, err := r.hostPrograms(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	images, err := r.kubernetes().ServerImages(ctx, r.env, r.node.Arch)
+	if err != nil {
+		return nil, nil, err
+	}
+	dir, err := r.scratch()
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := r.openSite(ctx, nil, b)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.registry.Offer(images)
+	a = &api{site: s}
+	return a, func(plane *guest) action {
+		return func() error {
+			kubeconfig, err := plane.output("cat /etc/kubernetes/admin.conf")
+			if err == nil {
+				a.client, err = cluster.NewClient(s.network, programs, dir, kubeconfig)
+			}
+			return err
+		}
+	}, nil
+}

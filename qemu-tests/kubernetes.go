@@ -1,0 +1,113 @@
+package qemutests
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/cluster"
+	"github.com/imgctl/imgctl/internal/hostpath"
+	"github.com/imgctl/imgctl/internal/join"
+	"github.com/imgctl/imgctl/internal/kubelet"
+	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/standin"
+)
+
+// kubernetes is the build that the node under test has.
+func (r *rig) kubernetes() standin.Kubernetes {
+	l := r.layers[slices.IndexFunc(r.layers, func(l release.Layer) bool { return l.ID == r.node.Kubelet.Layer })]
+	return standin.Kubernetes{Version: l.Version, Origin: l.Origin}
+}
+
+// hostPrograms returns the directory with a control plane's programs for this host.
+func (r *rig) hostPrograms(ctx context.Context) (string, error) {
+	programs, err := r.kubernetes().ControlPlane(ctx, r.env, arch.Host())
+	if err != nil {
+		return "", err
+	}
+	return standin.Install(ctx, r.env, programs)
+}
+
+// api asks a cluster on a site.
+type api struct {
+	*site
+	client *cluster.Client
+}
+
+// nativeCluster is a site with a control plane that runs on the host.
+type nativeCluster struct {
+	*api
+	plane *cluster.ControlPlane
+}
+
+func (r *rig) openCluster(ctx context.Context, builds ...Build) (*nativeCluster, error) {
+	programs, err := r.hostPrograms(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := r.scratch()
+	if err != nil {
+		return nil, err
+	}
+	s, err := r.openSite(ctx, nil, builds...)
+	if err != nil {
+		return nil, err
+	}
+	c := &nativeCluster{api: &api{site: s}}
+	return c, r.check("a control plane starts on the host", func() (err error) {
+		c.plane, err = cluster.Start(s.ctx, s.network, cluster.Options{Programs: programs, Version: r.kubernetes().Version, Dir: dir, Log: r.logPath, Failed: s.fail})
+		if err == nil {
+			c.client = c.plane.Client
+			r.atEnd(c.plane.Stop)
+		}
+		return err
+	})
+}
+
+// joinFlags are those of `imgctl ignition` for this cluster.
+func (c *nativeCluster) joinFlags() join.Request {
+	return join.Request{Server: cluster.Server.String(), Token: join.Input{Name: "token", Data: []byte(c.plane.Token)},
+		CA: join.Input{Name: "ca.crt", Data: []byte(c.plane.CA)}}
+}
+
+// kubectl runs it with the words of line, and then with more.
+func (a *api) kubectl(line string, more ...string) action {
+	return func() error {
+		_, err := a.client.Run(a.ctx, append(strings.Fields(line), more...)...)
+		return err
+	}
+}
+
+// apply tries again, as a pod is refused until the controller manager has made its account.
+func (a *api) apply(manifests string) action {
+	return a.within(patience, func() error { return a.client.Apply(a.ctx, manifests) })
+}
+
+// prints waits until kubectl's output has each of want.
+func (a *api) prints(line string, want ...string) action {
+	return a.within(patience, func() error {
+		out, err := a.client.Run(a.ctx, strings.Fields(line)...)
+		for _, part := range want {
+			if err == nil && !strings.Contains(out, part) {
+				return fmt.Errorf("kubectl %s does not print %s, but:\n%.3000s", line, part, out)
+			}
+		}
+		return err
+	})
+}
+
+func (a *api) ready(node string) action {
+	return a.prints("get node "+node+` --output=jsonpath={.status.conditions[?(@.type=="Ready")].status}`, "True")
+}
+
+// configz waits until a node's kubelet, asked through the API server, shows settings.
+func (a *api) configz(node string, settings ...string) action {
+	return a.prints("get --raw=/api/v1/nodes/"+node+"/proxy/configz", settings...)
+}
+
+// addOn does what a network add-on does, after seeing that the node has left that to it.
+func (g *guest) addOn() action {
+	return g.does(`test -z "$(ls -A `+hostpath.CNIConfig+`)"`, writeFile(hostpath.CNIConfig+"/10-imgctl-test.conflist", kubelet.BridgeConfig))
+}

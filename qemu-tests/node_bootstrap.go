@@ -1,0 +1,5 @@
+package qemutests
+
+import "context"
+
+func nodeBootstrap(ctx context.Context, r *rig) error { return nil }

@@ -1,0 +1,65 @@
+package qemutests
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	butane "github.com/coreos/butane/config"
+	"github.com/coreos/butane/config/common"
+
+	"github.com/imgctl/imgctl/internal/cluster"
+	"github.com/imgctl/imgctl/internal/hostpath"
+	"github.com/imgctl/imgctl/internal/join"
+	"github.com/imgctl/imgctl/internal/release"
+)
+
+// clusterAPIUnit has the shape of Cluster API's: one try, ordered after the network alone, and its config moved away.
+const clusterAPIUnit = `systemd:
+  units:
+    - name: kubeadm.service
+      enabled: true
+      contents: |
+        [Unit]
+        ConditionPathExists=/etc/kubeadm.yml
+        After=network.target
+        [Service]
+        Type=oneshot
+        ExecStart=/bin/sh -ec 'kubeadm join --config /etc/kubeadm.yml; touch /run/joined; mv /etc/kubeadm.yml /tmp/'
+        [Install]
+        WantedBy=multi-user.target
+`
+
+// nodeClusterAPI boots a node that has nothing of ours but the Kubernetes layer and its link.
+func nodeClusterAPI(ctx context.Context, r *rig) error {
+	layer := r.layers[slices.IndexFunc(r.layers, func(l release.Layer) bool { return l.ID == r.node.Kubelet.Layer })]
+	snippet, err := layer.Snippet.Read(r.plan.Dist)
+	if err != nil {
+		return err
+	}
+	userData, _, err := butane.TranslateBytes(append(snippet, clusterAPIUnit...), common.TranslateBytesOptions{})
+	if err != nil {
+		return err
+	}
+	c, err := r.openCluster(ctx, r.underTest())
+	if err != nil {
+		return err
+	}
+	files := slowRuntime()
+	files["/etc/kubeadm.yml"] = fmt.Sprintf(`apiVersion: %s
+kind: JoinConfiguration
+discovery: {bootstrapToken: {apiServerEndpoint: %q, token: %s, unsafeSkipCAVerification: true}}
+nodeRegistration: {name: machine-0, kubeletExtraArgs: %s}
+`, join.KubeadmAPI(layer.Version), cluster.Server, c.plane.Token, initConfig{version: layer.Version}.args("node-labels", "made-by=cluster-api"))
+	g, err := c.powerOn(setup{from: r.underTest(), config: release.Node{Arch: layer.Arch, Layers: []string{layer.ID}}, userData: userData, files: files})
+	if err != nil {
+		return err
+	}
+	return r.see(
+		that("a node with only the layer and its link boots, with a runtime that is slow to start", g.login, g.does("test ! -e "+hostpath.Settings)),
+		that("its kubeadm.service joins at its one try, and our unit stays out of it",
+			g.soon("test -e /run/joined || { journalctl --unit=kubeadm --lines=12 --output=cat; false; }"), g.does(kubeadmIdle)),
+		that("the node is Ready, with the name and the flags of /etc/kubeadm.yml",
+			g.addOn(), c.ready("machine-0"), c.prints("get nodes --selector=made-by=cluster-api", "machine-0")),
+	)
+}

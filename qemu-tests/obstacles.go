@@ -1,0 +1,69 @@
+package qemutests
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/coreos/ignition/v2/config/v3_4"
+	"github.com/coreos/ignition/v2/config/v3_4/types"
+
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/release"
+)
+
+// obstacles says why a node's own config cannot boot in a guest, which has one disk and no way out.
+func (p Plan) obstacles(n release.Node) error {
+	data, err := n.Ignition.Read(p.Dist)
+	if err != nil {
+		return err
+	}
+	config, _, err := v3_4.Parse(data)
+	if err != nil {
+		return err
+	}
+	var found []string
+	resources := slices.Concat(config.Ignition.Config.Merge, config.Ignition.Security.TLS.CertificateAuthorities)
+	for _, f := range config.Storage.Files {
+		resources = append(append(resources, f.Contents), f.Append...)
+		if f.Path == "/etc/flatcar/enabled-sysext.conf" && p.Base.Pin != nil {
+			found = append(found, "has Flatcar download the extensions in "+f.Path)
+		}
+	}
+	for _, r := range resources {
+		if r.Source != nil && !strings.HasPrefix(*r.Source, "data:") && !p.serves(*r.Source) {
+			found = append(found, "fetches "+*r.Source)
+		}
+	}
+	for _, device := range devices(config.Storage) {
+		found = append(found, "sets up the device "+device)
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	return fault.Input.Errorf("node %s cannot be tested, since a guest has one disk and no way out, and the node's config\n  %s\n%s", n.Name,
+		strings.Join(found, "\n  "), fmt.Sprintf("choose another node with --node, or take these out of `butane:` and add them with `imgctl ignition %s --merge`", n.Name))
+}
+
+func (p Plan) serves(address string) bool {
+	return slices.ContainsFunc(p.Release.Files(), func(f release.File) bool { return address == p.Release.URL+"/"+f.Path })
+}
+
+// devices leaves out the OS's own partitions.
+func devices(storage types.Storage) (names []string) {
+	for _, d := range storage.Disks {
+		names = append(names, d.Device)
+	}
+	for _, r := range storage.Raid {
+		names = append(names, r.Name)
+	}
+	for _, l := range storage.Luks {
+		names = append(names, l.Name)
+	}
+	for _, f := range storage.Filesystems {
+		if !strings.HasSuffix(f.Device, "label/ROOT") && !strings.HasSuffix(f.Device, "label/OEM") {
+			names = append(names, f.Device)
+		}
+	}
+	return names
+}
