@@ -1,5 +1,5 @@
-// Package check holds the rules for a node: the OS with its layers merged. It refuses what would break the node, and
-// warns of what only may.
+// Package check holds the rules for a node: the OS with its layers merged and its config applied. It refuses what would
+// break the node, and warns of what only may.
 package check
 
 import (
@@ -22,17 +22,20 @@ const (
 	Warning Severity = "warning"
 )
 
-// Finding is one way in which a layer would harm a node.
+// Finding is one way in which a layer, a snippet or a static pod would harm a node.
 type Finding struct {
 	Severity Severity `json:"severity"`
 	Layer    string   `json:"layer"`
-	Path     string   `json:"path"`
-	Harm     string   `json:"harm"`
-	Remedy   string   `json:"remedy"`
+	// At is the place in a user's file, as the start of a message. It is empty for a layer.
+	At     string `json:"at,omitempty"`
+	Path   string `json:"path"`
+	Harm   string `json:"harm"`
+	Remedy string `json:"remedy"`
 }
 
 func (f Finding) String() string {
-	return fmt.Sprintf("layer %s: %s: %s; %s", tree.Printable(f.Layer), tree.Printable(f.Path), tree.Printable(f.Harm), tree.Printable(f.Remedy))
+	at := cmp.Or(f.At, "layer "+tree.Printable(f.Layer)+": ")
+	return fmt.Sprintf("%s%s: %s; %s", at, tree.Printable(f.Path), tree.Printable(f.Harm), tree.Printable(f.Remedy))
 }
 
 // rules each look at one layer on its node.
@@ -77,7 +80,7 @@ func Nodes(os osprofile.Profile, layers []sysext.Layer, nodes [][]string) ([]Fin
 // Sorted orders findings by layer and path, and drops repeats.
 func Sorted(findings []Finding) []Finding {
 	slices.SortFunc(findings, func(a, b Finding) int {
-		return cmp.Or(strings.Compare(a.Layer, b.Layer), strings.Compare(a.Path, b.Path), strings.Compare(a.Harm, b.Harm))
+		return cmp.Or(strings.Compare(a.Layer, b.Layer), strings.Compare(a.Path, b.Path), strings.Compare(a.Harm, b.Harm), strings.Compare(a.At, b.At))
 	})
 	return slices.Compact(findings)
 }
@@ -89,13 +92,13 @@ type subject struct {
 }
 
 func (s *subject) report(severity Severity, path, harm, remedy string) {
-	s.findings = append(s.findings, Finding{severity, s.ID, path, harm, remedy})
+	s.findings = append(s.findings, Finding{Severity: severity, Layer: s.ID, Path: path, Harm: harm, Remedy: remedy})
 }
 
 // lacking is the remedy for something that is not on the node.
-func (s *subject) lacking(remedy string) string {
-	if s.os.Partial {
-		return remedy + " (only well-known files of " + s.os.Name + " were looked at; a locked project checks against its full listing)"
+func (n *node) lacking(remedy string) string {
+	if n.os.Partial {
+		return remedy + " (only well-known files of " + n.os.Name + " were looked at; a locked project checks against its full listing)"
 	}
 	return remedy
 }

@@ -28,10 +28,12 @@ type node struct {
 	findings  []Finding
 	// users are those that layers create. It is nil until they have been read.
 	users map[string]bool
+	// written is what Ignition writes. It is empty while only layers are checked.
+	written *tree.Tree
 }
 
 func newNode(os osprofile.Profile, layers []sysext.Layer) *node {
-	n := &node{os: os}
+	n := &node{os: os, written: tree.New()}
 	for i, l := range layers {
 		n.providers = append(n.providers, provider{"layer " + l.ID, l.Tree, &layers[i]})
 	}
@@ -82,8 +84,14 @@ var rootLinks = []string{"/bin", "/sbin", "/lib", "/lib64"}
 
 // get is the node's file system once it has booted, when /etc has the OS's defaults and the layers' copies.
 func (n *node) get(name string) *tree.Node {
+	if node := n.written.Get(name); node != nil {
+		return node
+	}
 	if slices.Contains(rootLinks, name) {
 		return tree.NewSymlink("usr" + name)
+	}
+	if name == "/etc" {
+		return tree.NewDir()
 	}
 	if rest, ok := strings.CutPrefix(name, "/etc/"); ok {
 		if node := n.os.Base.Get(path.Join(hostpath.EtcDefaults, rest)); node != nil {

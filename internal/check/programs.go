@@ -85,33 +85,34 @@ func (l *loader) inspect(name string, node *tree.Node) (*elf.File, error) {
 	return nil, nil
 }
 
-func (s *subject) script(name string, head []byte) {
+// shebang returns the programs that a script's first line runs, or else what is wrong with that line.
+func shebang(head []byte) (interpreters []string, harm, remedy string) {
 	const bom = "\xef\xbb\xbf"
-	if bytes.HasPrefix(head, []byte(bom+"#!")) {
-		s.report(Error, name, "a byte-order mark hides this script's #! line from the kernel", "save it as UTF-8 without one")
-	}
 	line, isScript := bytes.CutPrefix(head, []byte("#!"))
 	line, _, _ = bytes.Cut(line, []byte("\n"))
-	words := strings.Fields(string(line))
-	if !isScript || len(words) == 0 {
-		return
+	switch words := strings.Fields(string(line)); {
+	case bytes.HasPrefix(head, []byte(bom+"#!")):
+		return nil, "a byte-order mark hides this script's #! line from the kernel", "save it as UTF-8 without one"
+	case !isScript || len(words) == 0:
+		return nil, "", ""
+	case bytes.HasSuffix(line, []byte("\r")):
+		return nil, "this script has Windows line ends, so the kernel looks for an interpreter whose name ends in a carriage return",
+			"save it with LF line ends; in git, `* text=auto eol=lf` in .gitattributes does"
+	case !path.IsAbs(words[0]):
+		return nil, "the kernel does not search PATH for this script's interpreter " + words[0], "give its full path"
+	case path.Base(words[0]) != "env":
+		return words[:1], "", ""
+	case len(words) > 2 && !strings.HasPrefix(words[1], "-"):
+		return nil, "the kernel gives env all that follows it on the #! line as one word", "write `env -S`"
+	default:
+		return append([]string{words[0]}, envProgram(words[1:])...), "", ""
 	}
-	if bytes.HasSuffix(line, []byte("\r")) {
-		s.report(Error, name, "this script has Windows line ends, so the kernel looks for an interpreter whose name ends in a carriage return",
-			"save it with LF line ends; in git, `* text=auto eol=lf` in .gitattributes does")
-		return
-	}
-	if !path.IsAbs(words[0]) {
-		s.report(Error, name, "the kernel does not search PATH for this script's interpreter "+words[0], "give its full path")
-		return
-	}
-	interpreters := []string{words[0]}
-	if path.Base(words[0]) == "env" && len(words) > 1 {
-		if len(words) > 2 && !strings.HasPrefix(words[1], "-") {
-			s.report(Error, name, "the kernel gives env all that follows it on the #! line as one word", "write `env -S`")
-			return
-		}
-		interpreters = append(interpreters, envProgram(words[1:])...)
+}
+
+func (s *subject) script(name string, head []byte) {
+	interpreters, harm, remedy := shebang(head)
+	if harm != "" {
+		s.report(Error, name, harm, remedy)
 	}
 	for _, interpreter := range interpreters {
 		if at, node := s.program(interpreter); !node.Executable() {

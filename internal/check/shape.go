@@ -73,10 +73,12 @@ func (s *subject) release() error {
 func Image(id string, size int64, whiteouts []string) (findings []Finding) {
 	const remedy = "repack the layer with imgctl"
 	if size%4096 != 0 {
-		findings = append(findings, Finding{Error, id, "/", "the image's size is no multiple of 4096, so it cannot be mounted and no layer is merged", remedy})
+		findings = append(findings, Finding{Severity: Error, Layer: id, Path: "/", Remedy: remedy,
+			Harm: "the image's size is no multiple of 4096, so it cannot be mounted and no layer is merged"})
 	}
 	for _, name := range whiteouts {
-		findings = append(findings, Finding{Error, id, name, "this device 0:0 would delete what the OS and other layers have there", remedy})
+		findings = append(findings, Finding{Severity: Error, Layer: id, Path: name, Remedy: remedy,
+			Harm: "this device 0:0 would delete what the OS and other layers have there"})
 	}
 	return findings
 }

@@ -15,7 +15,10 @@ import (
 
 const maxUnit = 1 << 20
 
-var unitDirs = []string{"/etc/systemd/system", "/usr/local/lib/systemd/system", hostpath.Units}
+// AdminUnits is where Ignition writes units.
+const AdminUnits = "/etc/systemd/system"
+
+var unitDirs = []string{AdminUnits, "/usr/local/lib/systemd/system", hostpath.Units}
 
 // unit returns where the file of a unit leads, and what is there.
 func (n *node) unit(name string) (string, *tree.Node) {
@@ -30,6 +33,9 @@ func (n *node) unit(name string) (string, *tree.Node) {
 }
 
 func (n *node) unitNames() (names []string) {
+	for name := range n.written.Get(AdminUnits).Children() {
+		names = append(names, name)
+	}
 	for _, p := range n.providers {
 		for name := range p.tree.Get(hostpath.Units).Children() {
 			names = append(names, name)
@@ -148,14 +154,25 @@ func enabled(unit unitfile.Unit, key string) bool {
 // literal reports whether text has no specifier, variable or escape, whose value only the node knows.
 func literal(text string) bool { return !strings.ContainsAny(text, `%$\*`) }
 
-func (s *subject) unitFiles(unit unitfile.Unit, origin originFunc) {
-	if unit.Words("RootDirectory", "RootImage", "ExtensionImages", "ExtensionDirectories") != nil {
-		return // Its paths are not the node's.
-	}
+// ownRoot reports whether a unit's paths are not the node's.
+func ownRoot(unit unitfile.Unit) bool {
+	return unit.Words("RootDirectory", "RootImage", "ExtensionImages", "ExtensionDirectories") != nil
+}
+
+// guardedPaths are those without which a unit is skipped, and does not fail.
+func guardedPaths(unit unitfile.Unit) map[string]bool {
 	guarded := map[string]bool{}
 	for _, condition := range unit.Words("ConditionPathExists", "ConditionFileIsExecutable") {
 		guarded[strings.TrimPrefix(condition, "|")] = true
 	}
+	return guarded
+}
+
+func (s *subject) unitFiles(unit unitfile.Unit, origin originFunc) {
+	if ownRoot(unit) {
+		return
+	}
+	guarded := guardedPaths(unit)
 	ownSearchPath := unit.Values("ExecSearchPath") != nil
 	for _, p := range unit.Programs() {
 		switch name, bare := origin(p.Key, p.Path), !strings.Contains(p.Path, "/"); {
@@ -205,21 +222,34 @@ func (s *subject) unitPurpose(parts []unitPart, unit unitfile.Unit) {
 	case !file.ours:
 	case kind == ".service" && len(programs) == 0 && unit.Values("SuccessAction") == nil:
 		s.report(Error, file.path, "it has no ExecStart=, so systemd refuses it", "add one under [Service]")
-	case kind == ".socket" || kind == ".timer" || kind == ".path":
-		activated := strings.TrimSuffix(path.Base(file.path), kind)
-		if enabled(unit, "Accept") {
-			activated = strings.TrimSuffix(activated, "@") + "@"
-		}
-		s.needs(file.path, cmp.Or(last(unit, "Unit"), last(unit, "Service"), activated+".service"))
+	case activated(path.Base(file.path), unit) != "":
+		s.needs(file.path, activated(path.Base(file.path), unit))
 	}
+}
+
+// activated returns the unit that a socket, timer or path unit starts, or "" for another kind.
+func activated(name string, unit unitfile.Unit) string {
+	kind := path.Ext(name)
+	if kind != ".socket" && kind != ".timer" && kind != ".path" {
+		return ""
+	}
+	stem := strings.TrimSuffix(name, kind)
+	if enabled(unit, "Accept") {
+		stem = strings.TrimSuffix(stem, "@") + "@"
+	}
+	return cmp.Or(last(unit, "Unit"), last(unit, "Service"), stem+".service")
+}
+
+// hasFile reports whether a unit can only come from a file. Others come from devices, from fstab, from crypttab and
+// from nothing at all.
+func hasFile(unit string) bool {
+	return slices.Contains([]string{".service", ".socket", ".target", ".timer", ".path"}, path.Ext(unit)) && !strings.HasPrefix(unit, "systemd-cryptsetup@")
 }
 
 // needs checks the units that the file name depends on.
 func (s *subject) needs(name string, units ...string) {
 	for _, other := range units {
-		// Other units come from devices, from fstab, from crypttab and from nothing at all.
-		hasFile := slices.Contains([]string{".service", ".socket", ".target", ".timer", ".path"}, path.Ext(other)) && !strings.HasPrefix(other, "systemd-cryptsetup@")
-		if _, node := s.unit(other); node == nil && hasFile && literal(other) {
+		if _, node := s.unit(other); node == nil && hasFile(other) && literal(other) {
 			s.report(Error, name, "it needs "+other+", which the node would not have",
 				s.lacking("correct the name, add that unit to a layer, or use Wants= if it comes from elsewhere"))
 		}

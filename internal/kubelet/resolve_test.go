@@ -227,7 +227,9 @@ func TestWarnings(t *testing.T) {
 		"nodeName: ${HOSTNAME}":                                  "start with COREOS_",
 	} {
 		_, warnings, err := resolve(usual, block)
-		if err != nil || !slices.ContainsFunc(warnings, func(w string) bool { return strings.Contains(w, want) && strings.HasPrefix(w, "imgctl.yaml:4: nodes.n.") }) {
+		if err != nil || !slices.ContainsFunc(warnings, func(w string) bool {
+			return strings.Contains(w, want) && strings.HasPrefix(w, "imgctl.yaml:4: nodes.n.")
+		}) {
 			t.Errorf("%s: got %v and %q, want the warning %q", block, err, warnings, want)
 		}
 	}

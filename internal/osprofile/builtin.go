@@ -17,13 +17,15 @@ var builtinData []byte
 
 // contents has names with spaces between them.
 type contents struct {
-	Bin       string            `yaml:"bin"`
-	Sbin      string            `yaml:"sbin"`
-	Libraries string            `yaml:"libraries"`
-	Units     string            `yaml:"units"`
-	Programs  string            `yaml:"programs"`
-	Files     string            `yaml:"files"`
-	Links     map[string]string `yaml:"links"`
+	Bin       string `yaml:"bin"`
+	Sbin      string `yaml:"sbin"`
+	Libraries string `yaml:"libraries"`
+	Units     string `yaml:"units"`
+	Programs  string `yaml:"programs"`
+	Files     string `yaml:"files"`
+	// Directories are those whose contents are not listed.
+	Directories string            `yaml:"directories"`
+	Links       map[string]string `yaml:"links"`
 }
 
 // Builtin returns the well-known files of Flatcar's Stable or LTS channel, for when no listing can be had.
@@ -70,6 +72,9 @@ func (c contents) tree(sbin string) (*tree.Tree, error) {
 	add(hostpath.Units, c.Units, 0o644)
 	add("/", c.Programs, 0o755)
 	add("/", c.Files, 0o644)
+	for name := range strings.FieldsSeq(c.Directories) {
+		errs = append(errs, t.Put(name, tree.NewDir()))
+	}
 	for name, target := range c.Links {
 		errs = append(errs, t.Put(name, tree.NewSymlink(target)))
 	}

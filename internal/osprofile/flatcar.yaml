@@ -8,6 +8,15 @@ base:
     /lib64: usr/lib64
     /usr/bin/sh: bash
     /usr/libexec/kubernetes/kubelet-plugins/volume/exec: /var/kubernetes/kubelet-plugins/volume/exec
+    /usr/share/oem: ../../oem
+    /usr/share/flatcar/etc/coreos: flatcar
+    /usr/share/flatcar/etc/extensions/containerd-flatcar.raw: /usr/share/flatcar/sysext/containerd-flatcar.raw
+    /usr/share/flatcar/etc/extensions/docker-flatcar.raw: /usr/share/flatcar/sysext/docker-flatcar.raw
+    /usr/share/flatcar/etc/motd: ../run/flatcar/motd
+    /usr/share/flatcar/etc/nsswitch.conf: ../usr/share/baselayout/nsswitch.conf
+    /usr/share/flatcar/etc/os-release: ../usr/lib/os-release
+    /usr/share/flatcar/etc/profile: ../usr/share/baselayout/profile
+    /usr/share/flatcar/etc/resolv.conf: ../run/systemd/resolve/resolv.conf
   bin: >
     [ awk base64 basename bash bunzip2 busctl bzip2 cat chattr chgrp chmod chown chroot cksum cmp comm cp crictl curl cut
     date dd df diff dig dirname dmesg du echo egrep env envsubst expr false fallocate fgrep find findmnt flock free gawk
@@ -20,6 +29,8 @@ base:
     systemd-notify systemd-nspawn systemd-run systemd-sysext systemd-sysusers systemd-tmpfiles tac tail tar taskset tee
     test timedatectl timeout top touch tr true truncate udevadm umount uname uniq unshare unxz unzip uptime uuidgen vim
     wc wget which whoami xargs xz yes zcat zip zstd
+    coreos-cloudinit coreos-metadata flatcar-install flatcar-reset flatcar-update locksmithctl ncat systemd-id128
+    systemd-machine-id-setup toolbox update-ssh-keys update_engine_client wg wg-quick
   sbin: >
     agetty blkid blockdev bridge btrfs conntrack cryptsetup depmod dmsetup e2fsck ebtables ethtool fsck groupadd insmod
     ip6tables ip6tables-restore ip6tables-save ipset iptables iptables-restore iptables-save ipvsadm iscsi-iname iscsiadm
@@ -27,6 +38,7 @@ base:
     mount.nfs mount.nfs4 multipath multipathd nft nologin nvme parted reboot resize2fs rmmod rpc.statd rpcbind rpcinfo
     runuser sgdisk showmount shutdown sm-notify ss sshd start-statd swapoff swapon sysctl tc tcpdump umount.nfs
     umount.nfs4 useradd usermod wipefs xfs_growfs
+    chpasswd fstrim lvcreate poweroff pvcreate setenforce sfdisk update-ca-certificates vgchange vgcreate
   libraries: >
     libacl.so.1 libanl.so.1 libattr.so.1 libaudit.so.1 libblkid.so.1 libbz2.so.1 libc.so.6 libcap.so.2 libcom_err.so.2
     libcrypto.so.3 libcryptsetup.so.12 libcurl.so.4 libdbus-1.so.3 libdevmapper.so.1.02 libdl.so.2 libelf.so.1
@@ -49,10 +61,21 @@ base:
     cryptsetup.target emergency.target final.target graphical.target halt.target modprobe@.service poweroff.target
     reboot.target rescue.target sleep.target slices.target swap.target systemd-fsck@.service systemd-remount-fs.service
     systemd-udev-trigger.service systemd-user-sessions.service time-set.target
+    audit-rules.service auditd.service coreos-metadata-sshkeys@.service etcd-member.service extend-filesystems.service
+    first-boot-complete.target flanneld.service fstrim.service fstrim.timer getty@.service ip6tables-restore.service
+    iptables-restore.service logrotate.service logrotate.timer lvm2-monitor.service mdmonitor.service multipathd.socket
+    nfs-server.service nftables.service ntpd.service ntpdate.service serial-getty@.service sshd-keygen.service
+    sshd@.service sshkeys.service sssd.service systemd-hostnamed.service systemd-journal-flush.service
+    systemd-journal-gatewayd.socket systemd-journal-upload.service systemd-networkd.socket systemd-oomd.service
+    systemd-sysupdate-reboot.service systemd-sysupdate-reboot.timer systemd-time-wait-sync.service
+    systemd-tmpfiles-clean.timer update-ca-certificates.service user@.service wg-quick@.service
   programs: >
     /usr/lib/systemd/systemd /usr/lib/systemd/systemd-modules-load /usr/lib/systemd/systemd-networkd-wait-online
     /usr/lib/systemd/systemd-sysctl /usr/lib/systemd/systemd-sysupdate /usr/lib/udev/scsi_id
-  files: /usr/lib/os-release
+  files: >
+    /usr/lib/os-release /usr/share/flatcar/etc/flatcar/update.conf /usr/share/flatcar/etc/security/limits.conf
+    /usr/share/flatcar/etc/ssh/sshd_config
+  directories: /usr/lib/firmware /usr/lib/modules /usr/share/baselayout /usr/share/ca-certificates /usr/share/zoneinfo
 extensions:
   containerd-flatcar:
     bin: containerd containerd-shim-runc-v2 ctr runc

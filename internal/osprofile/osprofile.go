@@ -1,7 +1,11 @@
 // Package osprofile says which files an OS has, so that a layer can be checked against it without booting it.
 package osprofile
 
-import "github.com/imgctl/imgctl/internal/tree"
+import (
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/tree"
+)
 
 // Profile is an OS as a node sees it. Its files have no content.
 type Profile struct {
@@ -23,3 +27,6 @@ func (p Profile) Describe() string {
 	}
 	return p.Name
 }
+
+// StandsIn reports whether the OS only takes Flatcar's place, so that a config for it may rightly name what Flatcar has.
+func (p Profile) StandsIn() bool { return !strings.HasPrefix(p.Name, "Flatcar") }

@@ -124,11 +124,7 @@ func (b nodeBuild) add(ctx context.Context, n plannedNode) (release.Node, error)
 			node.OSUpdates = cmp.Or(n.OSUpdates, release.StageUpdates)
 		}
 	}
-	pods, podErr := loadStaticPods(b.env, b.dir, n.StaticPods, n.At.Key("staticPods"), facts)
-	manifests := map[string]string{}
-	for _, pod := range pods {
-		manifests[pod.FileName] = string(pod.Manifest)
-	}
+	manifests, podErr := loadStaticPods(b.env, b.dir, n.StaticPods, n.At.Key("staticPods"), facts)
 	config, err := ignition.Render(ignition.Node{
 		Name: n.Name, URL: b.release.URL, Layers: b.release.LayersOf(node), Kubelet: n.plan, StaticPods: manifests, OSUpdates: node.OSUpdates,
 	})

@@ -1,0 +1,194 @@
+package ignition
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	butaneutil "github.com/coreos/butane/base/util"
+	butane "github.com/coreos/butane/config"
+	"github.com/coreos/butane/config/common"
+	flatcar "github.com/coreos/butane/config/flatcar/v1_1"
+	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
+	"github.com/coreos/ignition/v2/config/v3_4"
+	"github.com/coreos/ignition/v2/config/v3_4/types"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/imgctl/imgctl/internal/check"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/yamlfile"
+)
+
+// Addition is a user's config, ready to be merged into one of ours.
+type Addition check.Snippet
+
+// Load reads a Butane file of the flatcar variant, or Ignition's JSON. A name that is not absolute is relative to dir,
+// and the local files that the config names are relative to the file itself. What Butane only warns of is an error,
+// since it would silently do nothing.
+func Load(dir, name string) (Addition, error) {
+	at := name
+	if !filepath.IsAbs(at) {
+		at = filepath.Join(dir, name)
+	}
+	data, err := os.ReadFile(at)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	if err != nil {
+		return Addition{}, fault.Input.Errorf("%w; name a Butane file, relative to the project", err)
+	}
+	f := userFile{name: name, text: data}
+	if f.root, err = yamlfile.Decode(name, data, 1, &f.tree); err != nil && !f.isJSON() {
+		return Addition{}, unquoted(err)
+	}
+	a := Addition{File: name, Places: f.places()}
+	if f.isJSON() {
+		a.Config, err = f.parseJSON()
+	} else {
+		a.Config, err = f.translate(filepath.Dir(at))
+	}
+	if err == nil {
+		a.Config, err = flatten(a.Config, check.Snippet(a).At(check.Entry{List: check.Settings, Name: "config"}))
+	}
+	if err == nil {
+		err = a.decimalModes()
+	}
+	return a, err
+}
+
+// userFile is a config as a user wrote it.
+type userFile struct {
+	name string
+	text []byte
+	tree yamlfile.Value
+	root yamlfile.Place
+}
+
+// isJSON tells Ignition's format from Butane, which may be written in JSON too.
+func (f userFile) isJSON() bool {
+	return bytes.HasPrefix(bytes.TrimSpace(f.text), []byte("{")) && f.tree.Keys["variant"].Form == yamlfile.Absent
+}
+
+func (f userFile) parseJSON() (types.Config, error) {
+	config, report, err := v3_4.ParseCompatibleVersion(f.text)
+	if errors.Is(err, ignerrors.ErrUnknownVersion) || errors.Is(err, ignerrors.ErrInvalidVersion) {
+		return config, f.root.Key("ignition").Key("version").Errorf("every Flatcar channel reads Ignition's specs 3.0.0 to 3.4.0, and this is not one of them; " +
+			"use 3.4.0, and convert a config of spec 2 with ign-converter")
+	}
+	return config, f.explain(report, err)
+}
+
+func (f userFile) translate(dir string) (types.Config, error) {
+	if err := f.dialect(); err != nil {
+		return types.Config{}, err
+	}
+	// This names the nearest key for one that is unknown, which Butane does not.
+	if _, err := yamlfile.Decode(f.name, f.text, 1, &flatcar.Config{}); err != nil {
+		return types.Config{}, unquoted(err)
+	}
+	translated, report, err := butane.TranslateBytes(f.text, common.TranslateBytesOptions{TranslateOptions: common.TranslateOptions{FilesDir: dir}})
+	if err := f.explain(report, err); err != nil {
+		return types.Config{}, err
+	}
+	config, _, err := v3_4.ParseCompatibleVersion(translated)
+	return config, f.root.Wrap(err)
+}
+
+var quotedValue = regexp.MustCompile("(?s)the single value `.*?`")
+
+// unquoted takes values out of a message, since a snippet's may be secret.
+func unquoted(err error) error {
+	return fault.Input.Errorf("%s", quotedValue.ReplaceAllString(err.Error(), "a single value"))
+}
+
+// flatten merges the configs that a config carries in itself, as a node would, so that they are checked too.
+func flatten(config types.Config, at string) (types.Config, error) {
+	if config.Ignition.Config.Replace.Source != nil {
+		return config, fault.Input.Errorf("%s`replace` would discard the node's own config, with its layers; use `merge`", at)
+	}
+	children := config.Ignition.Config.Merge
+	config.Ignition.Config.Merge = nil
+	for _, r := range children {
+		if check.Remote(r) {
+			config.Ignition.Config.Merge = append(config.Ignition.Config.Merge, r)
+			continue
+		}
+		if len(config.Ignition.Config.Merge) > 0 {
+			return config, fault.Input.Errorf("%sa config that is merged after a remote one cannot be checked; list the remote ones last", at)
+		}
+		data, err := check.Inline(r)
+		if err != nil {
+			return config, fault.Input.Errorf("%sa config under `merge` cannot be unpacked: %w; correct its `compression`", at, err)
+		}
+		child, report, err := v3_4.ParseCompatibleVersion(data)
+		if problems := problems(report); err != nil || len(problems) > 0 {
+			return config, fault.Input.Errorf("%sa config under `merge` is not valid Ignition of spec 3.0.0 to 3.4.0: %s; correct it, or list it as a snippet of its own",
+				at, summary(problems, err))
+		}
+		if child, err = flatten(child, at); err != nil {
+			return config, err
+		}
+		config = v3_4.Merge(config, child)
+	}
+	return config, nil
+}
+
+// decimalModes finds modes that were meant as octal. Butane looks at neither JSON nor the likes of 711.
+func (a Addition) decimalModes() error {
+	var errs []error
+	look := func(list check.List, path string, perm *int) {
+		if perm != nil && (*perm >= 0o1000 && *perm <= 777 || butaneutil.CheckForDecimalMode(*perm, list == check.Directories) != nil) {
+			errs = append(errs, fault.Input.Errorf("%s%s: mode %d is a decimal number, and means %#[3]o; write 0%[3]d in Butane, or its decimal value in JSON",
+				check.Snippet(a).At(check.Entry{List: list, Name: path}), path, *perm))
+		} else if perm != nil && *perm > 0o777 {
+			errs = append(errs, fault.Input.Errorf("%s%s: Ignition drops the setuid, setgid and sticky bits of mode %#o; set them with a line in /etc/tmpfiles.d",
+				check.Snippet(a).At(check.Entry{List: list, Name: path}), path, *perm))
+		}
+	}
+	for _, f := range a.Config.Storage.Files {
+		look(check.Files, f.Path, f.Mode)
+	}
+	for _, d := range a.Config.Storage.Directories {
+		look(check.Directories, d.Path, d.Mode)
+	}
+	return errors.Join(errs...)
+}
+
+// entryKeys are the keys by which Ignition tells the items of each list apart.
+var entryKeys = map[check.List]string{
+	check.Files: "path", check.Directories: "path", check.Links: "path", check.Filesystems: "device", check.Disks: "device",
+	check.Raid: "name", check.LUKS: "name", check.Units: "name", check.Users: "name", check.Groups: "name",
+}
+
+// places finds the entries by their names, since translating adds some and moves others.
+func (f userFile) places() map[check.Entry]yamlfile.Place {
+	places := map[check.Entry]yamlfile.Place{}
+	for list, key := range entryKeys {
+		section, name, _ := strings.Cut(string(list), ".")
+		for i, item := range f.tree.Keys[section].Keys[name].Items {
+			at := f.root.Key(section).Key(name).Index(i)
+			places[check.Entry{List: list, Name: item.Keys[key].Text}] = at
+			for j, d := range item.Keys["dropins"].Items {
+				places[check.DropIn(item.Keys[key].Text, d.Keys["name"].Text)] = at.Key("dropins").Index(j)
+			}
+		}
+	}
+	for key := range f.tree.Keys["ignition"].Keys {
+		places[check.Entry{List: check.Settings, Name: key}] = f.root.Key("ignition").Key(key)
+	}
+	for key := range f.tree.Keys {
+		if snake(key) == string(check.Kernel) {
+			places[check.Entry{List: check.Kernel}] = f.root.Key(key)
+		}
+	}
+	for list, maker := range map[check.List]string{check.Files: "trees", check.Links: "trees", check.Units: "filesystems"} {
+		if f.tree.Keys["storage"].Keys[maker].Form == yamlfile.List {
+			places[check.Entry{List: list}] = f.root.Key("storage").Key(maker)
+		}
+	}
+	return places
+}

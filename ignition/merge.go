@@ -1,0 +1,95 @@
+package ignition
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/coreos/ignition/v2/config/util"
+	"github.com/coreos/ignition/v2/config/v3_4"
+	"github.com/coreos/ignition/v2/config/v3_4/types"
+	"github.com/vincent-petithory/dataurl"
+
+	"github.com/imgctl/imgctl/internal/check"
+	"github.com/imgctl/imgctl/internal/fault"
+)
+
+// Merge returns one config with all that c and the additions have. Ignition would let a later config override an
+// earlier one without a word; here that is an error, which names every such clash.
+func (c Config) Merge(additions ...Addition) (Config, error) {
+	if len(additions) == 0 {
+		return c, nil
+	}
+	merged, _, err := v3_4.ParseCompatibleVersion(c.Ignition)
+	if err != nil {
+		return Config{}, fault.Input.Errorf("the node's own config is damaged: %w; run `imgctl build` again", err)
+	}
+	earlier := []check.Snippet{{Config: merged}}
+	var errs []error
+	for _, a := range additions {
+		for _, e := range earlier {
+			errs = append(errs, clashes(e, check.Snippet(a))...)
+		}
+		earlier = append(earlier, check.Snippet(a))
+		merged = v3_4.Merge(merged, withoutRepeats(a.Config, merged))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return Config{}, err
+	}
+	return transcribe(leadingComment(c.Butane), merged)
+}
+
+// WithFile returns c with one more file, which takes the place of one that the OS may have.
+func (c Config) WithFile(path string, mode int, text string) (Config, error) {
+	f := types.File{
+		Node:          types.Node{Path: path, Overwrite: util.BoolToPtr(true)},
+		FileEmbedded1: types.FileEmbedded1{Mode: &mode, Contents: types.Resource{Source: util.StrToPtr("data:," + dataurl.EscapeString(text))}},
+	}
+	a := Addition{File: "added at launch"}
+	a.Config.Ignition.Version, a.Config.Storage.Files = types.MaxVersion.String(), []types.File{f}
+	return c.Merge(a)
+}
+
+// withoutRepeats drops what merged has already, where merging it again would change it. Ignition would join
+// lists of appended texts and of options, and would keep one file's compression for the other's source.
+func withoutRepeats(child, merged types.Config) types.Config {
+	child.Storage.Files = slices.Clone(child.Storage.Files)
+	for i, f := range child.Storage.Files {
+		if slices.ContainsFunc(merged.Storage.Files, func(other types.File) bool { return sameFile(f, other) }) {
+			child.Storage.Files[i].FileEmbedded1 = types.FileEmbedded1{}
+		}
+		// One that may overwrite is not kept from it by one that may not.
+		if !util.IsTrue(f.Overwrite) {
+			child.Storage.Files[i].Overwrite = nil
+		}
+	}
+	child.Storage.Links = slices.Clone(child.Storage.Links)
+	for i, l := range child.Storage.Links {
+		if !util.IsTrue(l.Overwrite) {
+			child.Storage.Links[i].Overwrite = nil
+		}
+	}
+	child.Storage.Filesystems = unlike(child.Storage.Filesystems, merged.Storage.Filesystems)
+	child.Storage.Luks = unlike(child.Storage.Luks, merged.Storage.Luks)
+	child.Storage.Raid = unlike(child.Storage.Raid, merged.Storage.Raid)
+	return child
+}
+
+func unlike[T any](items, others []T) (kept []T) {
+	for _, item := range items {
+		if !slices.ContainsFunc(others, func(other T) bool { return equal(item, other) }) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func leadingComment(butane []byte) (comment []byte) {
+	for line := range bytes.Lines(butane) {
+		if !bytes.HasPrefix(line, []byte("#")) {
+			break
+		}
+		comment = append(comment, line...)
+	}
+	return comment
+}

@@ -1,0 +1,124 @@
+package ignition
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	butane "github.com/coreos/butane/config"
+	"github.com/coreos/butane/config/common"
+	"github.com/coreos/ignition/v2/config/v3_4"
+	"github.com/coreos/ignition/v2/config/v3_4/types"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/imgctl/imgctl/internal/check"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/yamlfile"
+)
+
+// transcribe writes any config as Butane, and has Butane translate that, so that the two forms cannot differ.
+func transcribe(comment []byte, config types.Config) (Config, error) {
+	config.Ignition.Version = ""
+	doc, head := butaneNode(reflect.ValueOf(config)), newDocument()
+	doc = cmp.Or(doc, &yaml.Node{Kind: yaml.MappingNode})
+	doc.Content = slices.Insert(doc.Content, 0, textNode("variant"), textNode(head.Variant), textNode("version"), textNode(head.Version))
+	body, err := yamlfile.Encode(doc)
+	if err != nil {
+		return Config{}, err
+	}
+	source := slices.Concat(comment, body)
+	translated, report, err := butane.TranslateBytes(source, common.TranslateBytesOptions{})
+	if err == nil && len(problems(report)) == 0 {
+		_, report, err = v3_4.Parse(translated)
+	}
+	if problems := problems(report); err != nil || len(problems) > 0 {
+		return Config{}, fault.Input.Errorf("the snippets are not valid together: %s; keep the entries that belong together in one snippet", summary(problems, err))
+	}
+	return Config{Butane: source, Ignition: append(translated, '\n')}, nil
+}
+
+var capitals = regexp.MustCompile(`MiB|[A-Z]`)
+
+// snake returns Butane's name for a key of Ignition's.
+func snake(key string) string { return strings.ToLower(capitals.ReplaceAllString(key, "_$0")) }
+
+// butaneNode returns a part of a config in Butane's terms, or nil if it is not set.
+func butaneNode(v reflect.Value) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.MappingNode}
+	switch v.Kind() {
+	case reflect.Pointer:
+		if v.IsNil() {
+			return nil
+		}
+		return butaneNode(v.Elem())
+	case reflect.String:
+		return textNode(v.String())
+	case reflect.Slice:
+		node.Kind = yaml.SequenceNode
+		for _, item := range v.Seq2() {
+			node.Content = append(node.Content, cmp.Or(butaneNode(item), &yaml.Node{Kind: yaml.MappingNode}))
+		}
+	case reflect.Struct:
+		node.Content = butaneFields(v)
+	default:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(v)}
+	}
+	if len(node.Content) == 0 {
+		return nil
+	}
+	return node
+}
+
+// keyOrder puts an entry's name first and its long parts last. Other keys go where "" is.
+var keyOrder = []string{"name", "device", "path", "", "contents", "append", "dropins"}
+
+// butaneFields returns the keys and values of a struct.
+func butaneFields(v reflect.Value) []*yaml.Node {
+	var pairs [][]*yaml.Node
+	if r, ok := reflect.TypeAssert[types.Resource](v); ok {
+		if data, err := check.Inline(r); err == nil && r.Source != nil && !check.Remote(r) && isText(data) {
+			pairs = append(pairs, []*yaml.Node{textNode("inline"), textNode(string(data))})
+			v = reflect.ValueOf(types.Resource{Verification: r.Verification})
+		}
+	}
+	for _, field := range reflect.VisibleFields(v.Type()) {
+		value := v.FieldByIndex(field.Index)
+		if field.Anonymous || value.IsZero() {
+			continue
+		}
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if node := butaneNode(value); node != nil {
+			if key == "mode" {
+				node.Value = fmt.Sprintf("0%o", value.Elem().Int())
+			}
+			pairs = append(pairs, []*yaml.Node{textNode(snake(key)), node})
+		}
+	}
+	rank := func(pair []*yaml.Node) int {
+		if i := slices.Index(keyOrder, pair[0].Value); i >= 0 {
+			return i
+		}
+		return slices.Index(keyOrder, "")
+	}
+	slices.SortStableFunc(pairs, func(a, b []*yaml.Node) int { return cmp.Compare(rank(a), rank(b)) })
+	return slices.Concat(pairs...)
+}
+
+func isText(data []byte) bool {
+	return utf8.Valid(data) && !strings.ContainsFunc(string(data), func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
+}
+
+// textNode quotes a text that would not come back the same from a block: one that starts with a blank, or that has a
+// line break other than the line feed.
+func textNode(text string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+	if strings.TrimLeftFunc(text, unicode.IsSpace) != text || strings.ContainsAny(text, "\r\u0085\u2028\u2029\ufeff") || text == "<<" {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return node
+}

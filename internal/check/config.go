@@ -1,0 +1,202 @@
+package check
+
+import (
+	"crypto/sha256"
+	"crypto/sha512"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/coreos/ignition/v2/config/v3_4"
+	"github.com/coreos/ignition/v2/config/v3_4/types"
+
+	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/osprofile"
+	"github.com/imgctl/imgctl/internal/sysext"
+	"github.com/imgctl/imgctl/internal/tree"
+)
+
+// Provisioning is a node with all that Ignition is to do on it.
+type Provisioning struct {
+	OS     osprofile.Profile
+	Layers []sysext.Layer
+	// Own is the config that the snippets are merged into. It is taken to be right.
+	Own      types.Config
+	Snippets []Snippet
+	// AtLaunch is set if the snippets may be for one machine alone.
+	AtLaunch bool
+}
+
+// snippetRules each look at one snippet on its provisioned node.
+var snippetRules = []func(*review){
+	(*review).storage, (*review).resources, (*review).mounts, (*review).extensions, (*review).accounts,
+	(*review).units, (*review).identity,
+}
+
+// Snippets finds what validates, but would fail the boot or silently do nothing. The error is for a layer's file that
+// cannot be read.
+func Snippets(p Provisioning) ([]Finding, error) {
+	m, err := provision(p)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range p.Snippets {
+		for _, rule := range snippetRules {
+			rule(&review{m, s})
+		}
+	}
+	return Sorted(m.findings), m.err
+}
+
+// machine is a node after Ignition has run.
+type machine struct {
+	*node
+	Provisioning
+	merged types.Config
+	// flatcar has Flatcar's well-known files if the OS only stands in for it, and is the node itself otherwise.
+	flatcar *node
+	// entries are those of all configs, by the path that they come to.
+	entries map[string][]entry
+	// unseen names something whose contents only the node will know, or is empty.
+	unseen string
+	// texts has the lines of all that is written, by path.
+	texts map[string]string
+	err   error
+}
+
+func provision(p Provisioning) (*machine, error) {
+	m := &machine{node: newNode(p.OS, p.Layers), Provisioning: p, merged: p.Own, entries: map[string][]entry{}, texts: map[string]string{}}
+	var err error
+	if m.flatcar, err = m.node.meant(p.Layers); err != nil {
+		return nil, err
+	}
+	for _, s := range p.Snippets {
+		m.merged = v3_4.Merge(m.merged, s.Config)
+	}
+	m.write()
+	m.mergeExtensions()
+	return m, nil
+}
+
+// meant returns the node that a config for n is written for, which is n unless its OS stands in for Flatcar.
+func (n *node) meant(layers []sysext.Layer) (*node, error) {
+	if !n.os.StandsIn() {
+		return n, nil
+	}
+	// The architectures differ in their loaders only.
+	os, err := osprofile.Builtin(arch.AMD64, false)
+	if err != nil {
+		return nil, err
+	}
+	flatcar := newNode(os, layers)
+	flatcar.written = n.written
+	return flatcar, nil
+}
+
+// read returns the start of a file, and keeps an error for the end.
+func (m *machine) read(node *tree.Node) []byte {
+	if node == nil || node.Kind != tree.File {
+		return nil
+	}
+	data, err := tree.Head(node.Content, maxUnit)
+	m.err = errors.Join(m.err, err)
+	return data
+}
+
+// mentions counts the places in the config that name something. A script or a unit that does may well create it.
+func (m *machine) mentions(name string) (count int) {
+	for _, text := range m.texts {
+		count += strings.Count(text, name)
+	}
+	return count
+}
+
+// review is the snippet that a rule looks at.
+type review struct {
+	*machine
+	Snippet
+}
+
+func (r *review) report(severity Severity, e Entry, harm, remedy string) {
+	r.findings = append(r.findings, Finding{Severity: severity, At: r.At(e), Path: e.Name, Harm: harm, Remedy: remedy})
+}
+
+// absence is something that the node would not have, as far as we can see.
+type absence struct {
+	harm, remedy string
+	// onFlatcar is set if Flatcar is known to have it.
+	onFlatcar bool
+	// slip is set if the node has what was surely meant.
+	slip bool
+}
+
+// absent refuses what is surely missing, and warns of what may be there after all.
+func (r *review) absent(e Entry, a absence) {
+	switch {
+	case a.onFlatcar:
+		r.report(Warning, e, a.harm+" with "+r.OS.Name, "Flatcar has it, so try this part there")
+	case r.unseen != "" && a.slip:
+		r.report(Warning, e, a.harm+", unless "+r.unseen+" brings it", a.remedy)
+	case r.unseen != "":
+	case r.OS.Partial && !a.slip:
+		r.report(Warning, e, a.harm, r.lacking(a.remedy))
+	default:
+		r.report(Error, e, a.harm, a.remedy)
+	}
+}
+
+// resources checks what a snippet fetches or carries.
+func (r *review) resources() {
+	for _, f := range r.Config.Storage.Files {
+		for _, resource := range append(slices.Clone(f.Append), f.Contents) {
+			r.resource(Entry{Files, f.Path}, resource)
+		}
+	}
+	for _, l := range r.Config.Storage.Luks {
+		r.resource(Entry{LUKS, l.Name}, l.KeyFile)
+	}
+	for _, resource := range r.Config.Ignition.Security.TLS.CertificateAuthorities {
+		r.resource(Entry{Settings, "security"}, resource)
+	}
+	if len(r.Config.Ignition.Config.Merge) > 0 {
+		r.report(Warning, Entry{Settings, "config"}, "a remote config is merged on the node, unchecked, and overrides all else",
+			"save it as a file and list that, to have it checked")
+	}
+}
+
+func (r *review) resource(e Entry, resource types.Resource) {
+	data, err := Inline(resource)
+	switch hash := value(resource.Verification.Hash); {
+	case Remote(resource) && hash == "":
+		r.report(Warning, e, "it is fetched without a hash, so nodes take whatever the server sends", "add `verification: {hash: sha256-...}`")
+	case err != nil:
+		r.report(Error, e, "its data cannot be unpacked ("+err.Error()+"), which fails the boot", "set `compression: gzip` only for data that is compressed already")
+	case !Remote(resource) && hash != "" && !hasHash(data, hash):
+		r.report(Error, e, "its data does not have the hash that is given, which fails the boot", "remove `verification`, which only a remote file needs")
+	}
+}
+
+func hasHash(data []byte, hash string) bool {
+	return slices.Contains([]string{fmt.Sprintf("sha256-%x", sha256.Sum256(data)), fmt.Sprintf("sha512-%x", sha512.Sum512(data))}, strings.ToLower(hash))
+}
+
+// identity finds what would be the same on all nodes and must not be.
+func (r *review) identity() {
+	for _, e := range storageEntries(r.Config) {
+		switch what := identityOf(e.Name); {
+		case e.Name == "/etc/machine-id":
+			r.report(Error, e.Entry, "with this file systemd sees no first boot and enables no unit, and nodes would share a machine ID",
+				"remove it; for one machine, the kernel argument systemd.machine_id= sets the ID")
+		case what == "" || e.List != Files || e.empty() || r.AtLaunch:
+		default:
+			// A server can give each node its own, and a config with a host name is often for one machine.
+			severity := Error
+			if e.remote || e.Name == "/etc/hostname" {
+				severity = Warning
+			}
+			r.report(severity, e.Entry, "every node made from this config would get the same "+what,
+				"have a unit make it on the node, or add it for one machine with `imgctl ignition NODE --merge FILE`")
+		}
+	}
+}

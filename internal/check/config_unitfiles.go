@@ -1,0 +1,240 @@
+package check
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+
+	systemd "github.com/coreos/go-systemd/v22/unit"
+
+	"github.com/imgctl/imgctl/internal/hostpath"
+	"github.com/imgctl/imgctl/internal/suggest"
+	"github.com/imgctl/imgctl/internal/tree"
+	"github.com/imgctl/imgctl/internal/unitfile"
+)
+
+func mountUnit(dir, kind string) string { return systemd.UnitNamePathEscape(dir) + kind }
+
+// unitFile checks the file of a unit that a snippet writes.
+func (r *review) unitFile(e Entry, name, text string) {
+	const hides = "it hides the unit of "
+	switch layer := r.providerOf(name, true); {
+	case layer != "" && name == "kubelet.service":
+		r.report(Error, e, hides+layer+", whose drop-ins would still apply, so kubelet would start as neither means it to", "use `kubelet:` in imgctl.yaml, or a drop-in")
+		return
+	case layer != "":
+		r.report(Warning, e, hides+layer+", also after an update of that layer", "use a drop-in")
+	}
+	if !r.part(e, name, text) {
+		return
+	}
+	whole, kind := r.whole(name), path.Ext(name)
+	switch where := last(whole, "Where"); {
+	case kind == ".service" && whole.Programs() == nil && whole.Values("SuccessAction") == nil:
+		r.report(Error, e, "it has no ExecStart=, so systemd refuses it", "add one under [Service]; to change a unit of the OS, use `dropins`")
+	case path.IsAbs(where) && literal(where) && mountUnit(where, kind) != name:
+		r.report(Error, e, "systemd refuses it, since its name does not match Where="+where, "name it "+mountUnit(where, kind))
+	case activated(name, whole) != "":
+		r.needsUnit(e, "it starts", activated(name, whole))
+	}
+}
+
+func (r *review) dropIn(e Entry, unit, text string) {
+	at, node := r.unit(unit)
+	if at == "/dev/null" {
+		r.report(Warning, e, "it does nothing, since "+unit+" is masked", "remove it, or the mask; that of locksmithd.service comes from `osUpdates:`")
+		return
+	}
+	if path.Ext(unit) != "" {
+		r.needsUnit(e, "it is a drop-in for", unit)
+	}
+	if !r.part(e, unit, text) {
+		return
+	}
+	own, _ := unitfile.Parse([]byte(text))
+	resets := slices.Contains(own, unitfile.Setting{Section: "Service", Name: "ExecStart"})
+	switch starts := own.Values("ExecStart"); {
+	case starts == nil:
+	case resets && unit == "kubelet.service" && r.startingLayer(unit) != "":
+		r.report(Warning, e, "it and the node's own drop-in each set kubelet's command, and only the later name counts", "use `kubelet:` in imgctl.yaml, or set KUBELET_EXTRA_ARGS")
+	case !resets && node != nil && node.Kind == tree.File && node.Content.Size() == 0 && last(r.whole(unit), "Type") != "oneshot":
+		r.report(Warning, e, "it gives the OS's service a second ExecStart=, which systemd refuses unless that is a oneshot", "put an empty ExecStart= before it")
+	}
+}
+
+// part checks the settings of a unit's file or of a drop-in, but for those that a later one overrides. It reports
+// whether systemd can read them.
+func (r *review) part(e Entry, name, text string) bool {
+	own, err := unitfile.Parse([]byte(text))
+	if err != nil {
+		r.report(Error, e, "systemd cannot read it: "+err.Error(), "correct that line")
+		return false
+	}
+	if !r.sections(e, name, text, own) {
+		return false
+	}
+	for _, other := range own.Words("Requires", "Requisite", "BindsTo") {
+		if at, _ := r.unit(other); at == "/dev/null" {
+			r.report(Error, e, "it needs "+other+", which is masked, so it cannot start", "remove the mask, or use Wants=")
+		}
+		r.needsUnit(e, "it needs", other)
+	}
+	for _, other := range own.Words("Wants", "Upholds", "After", "Before") {
+		if at, _ := r.unit(other); at == "" && hasFile(other) && !r.shipsUnit(other) && r.nearUnit(other) != "" {
+			r.report(Warning, e, "it names "+other+", which the node would not have, so that has no effect", `did you mean "`+r.nearUnit(other)+`"?`)
+		}
+	}
+	whole := r.whole(name)
+	if len(whole.Values("ExecStart")) > 1 && own.Values("ExecStart") != nil && last(whole, "Type") != "oneshot" && !r.osHasUnit(name) {
+		r.report(Error, e, "the service would have a second ExecStart=, so systemd refuses it", "put an empty ExecStart= before the new one, or set Type=oneshot")
+	}
+	if !ownRoot(whole) {
+		r.commands(e, own, whole)
+		r.environment(e, own, whole)
+		r.unitUser(e, own, whole)
+	}
+	return true
+}
+
+// sections reports whether all settings are in a section that a unit of this kind has.
+func (r *review) sections(e Entry, name, text string, own unitfile.Unit) bool {
+	if all, _ := unitfile.Parse([]byte("[Unit]\n" + strings.TrimPrefix(text, "\ufeff"))); len(all) > len(own) {
+		r.report(Error, e, "systemd ignores "+all[0].Name+"=, which is in no section", "put a line such as [Service] before it")
+		return false
+	}
+	kind := strings.TrimPrefix(path.Ext("."+name), ".")
+	for _, s := range own {
+		if !strings.EqualFold(s.Section, kind) && s.Section != "Unit" && s.Section != "Install" || s.Section == kind {
+			r.report(Error, e, "systemd ignores the section ["+s.Section+"] in a "+kind, suggest.Hint(s.Section, []string{"Unit", "Install", strings.ToUpper(kind[:min(1, len(kind))]) + kind[min(1, len(kind)):]}))
+			return false
+		}
+	}
+	return true
+}
+
+func (r *review) commands(e Entry, own, whole unitfile.Unit) {
+	guarded, inEffect := guardedPaths(whole), whole.Programs()
+	for _, p := range own.Programs() {
+		switch bare := !strings.Contains(p.Path, "/"); {
+		case p.Optional || !literal(p.Path) || guarded[p.Path] || !slices.Contains(inEffect, p) || bare && whole.Values("ExecSearchPath") != nil:
+		case !bare && !path.IsAbs(p.Path):
+			r.report(Error, e, p.Key+"= runs "+p.Path+", and systemd refuses a relative path", "give the full path")
+		default:
+			r.runs(e, p.Key+"=", p.Path)
+		}
+	}
+}
+
+// runs checks a program that an entry runs, and the interpreter of one that the config writes.
+func (r *review) runs(e Entry, setting, program string) {
+	at, node := r.program(program)
+	runs := setting + " runs " + program
+	switch head := r.read(node); {
+	case node == nil:
+		r.absentProgram(e, runs, program, at)
+	case !node.Executable():
+		if fixed(at) || !r.madeExecutable(at) {
+			r.report(Error, e, runs+", which is not executable", "give that file `mode: 0755`")
+		}
+	case fixed(at) || r.fetched(at) || bytes.HasPrefix(head, []byte("\x7fELF")):
+	default:
+		interpreters, harm, remedy := shebang(head)
+		if harm != "" {
+			r.report(Error, e, runs+", but "+harm, remedy)
+		} else if interpreters == nil {
+			r.report(Error, e, runs+", which is no program and has no #! line", "start it with a line such as #!/bin/sh")
+		}
+		for _, interpreter := range interpreters {
+			if at, node := r.program(interpreter); node == nil {
+				r.absentProgram(e, runs+", which needs "+interpreter, interpreter, at)
+			}
+		}
+	}
+}
+
+// madeExecutable reports whether something in the config may change a file's mode.
+func (m *machine) madeExecutable(at string) bool {
+	for name, text := range m.texts {
+		if (strings.Contains(text, "chmod") || path.Dir(name) == "/etc/tmpfiles.d") && strings.Contains(text, path.Dir(at)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *review) absentProgram(e Entry, runs, program, at string) {
+	a := absence{harm: runs + ", which the node would not have", remedy: "correct the path, or add the program to a layer or to `files`"}
+	if other := r.namesake(path.Base(program)); other != "" {
+		a.remedy = "use " + other + ", where it is"
+		// A partial profile may be wrong about which of the OS's directories has it.
+		_, from := r.top(other)
+		a.slip = from.layer != nil || !fixed(other)
+	}
+	_, onFlatcar := r.flatcar.program(program)
+	switch a.onFlatcar = onFlatcar != nil; {
+	case fixed(at):
+		r.absent(e, a)
+	case r.mayAppear(at) || tree.Within(at, "/oem"):
+	case a.slip:
+		r.absent(e, a)
+	default:
+		r.report(Warning, e, runs+", which nothing in the config writes", a.remedy)
+	}
+}
+
+// namesake returns a program of some name that the node has, or "".
+func (m *machine) namesake(name string) string {
+	if at, node := m.program(name); node.Executable() {
+		return at
+	}
+	for at, node := range m.written.All() {
+		if path.Base(at) == name && node.Executable() {
+			return at
+		}
+	}
+	return ""
+}
+
+// mayAppear reports whether the config names a path, or its directory, other than as what a unit runs or reads.
+func (m *machine) mayAppear(at string) bool {
+	for name, text := range m.texts {
+		uses := 0
+		if unit, err := unitfile.Parse([]byte(text)); err == nil && tree.Within(name, AdminUnits) {
+			for _, p := range unit.Programs() {
+				uses += strings.Count(p.Path, path.Dir(at))
+			}
+			uses += strings.Count(strings.Join(unit.Values("EnvironmentFile"), " "), path.Dir(at))
+		}
+		if strings.Count(text, path.Dir(at)) > uses {
+			return true
+		}
+	}
+	return len(m.merged.Ignition.Config.Merge) > 0
+}
+
+func (r *review) environment(e Entry, own, whole unitfile.Unit) {
+	for _, file := range own.Values("EnvironmentFile") {
+		harm := "EnvironmentFile= names " + file
+		switch at, node := r.resolve(file); {
+		case node != nil || !path.IsAbs(file) || !literal(file) || guardedPaths(whole)[file] || !slices.Contains(whole.Values("EnvironmentFile"), file):
+		case path.Dir(at) == path.Dir(hostpath.Metadata):
+			if !slices.Contains(whole.Words("After"), hostpath.MetadataUnit) && !r.mayAppear(at) {
+				r.report(Warning, e, harm+", which is not there until "+hostpath.MetadataUnit+" has run", "add Requires= and After= for that unit")
+			}
+		case fixed(at):
+			r.absent(e, absence{harm: harm + ", which the node would not have", remedy: "correct the path, or put a - before it"})
+		case !r.mayAppear(at) && at != "/etc/environment":
+			r.report(Warning, e, harm+", which nothing in the config writes, and without it the unit cannot start", "add the file, or put a - before the path")
+		}
+	}
+}
+
+func (r *review) unitUser(e Entry, own, whole unitfile.Unit) {
+	user := last(own, "User")
+	if user == "" || user != last(whole, "User") || !literal(user) || numeric(user) || enabled(whole, "DynamicUser") ||
+		slices.Contains(r.userNames(), user) || r.declaredUser(user) || r.mentions("useradd") > 0 || r.unseen != "" {
+		return
+	}
+	r.report(Error, e, "it runs as the user "+user+", whom nothing creates, so it cannot start", "add that user under `passwd`, or set DynamicUser=yes")
+}

@@ -1,0 +1,243 @@
+package check
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/coreos/ignition/v2/config/v3_4/types"
+
+	"github.com/imgctl/imgctl/internal/hostpath"
+	"github.com/imgctl/imgctl/internal/suggest"
+	"github.com/imgctl/imgctl/internal/sysext"
+	"github.com/imgctl/imgctl/internal/tree"
+	"github.com/imgctl/imgctl/internal/unitfile"
+)
+
+// units checks that what a snippet says of units has an effect, whether it is under `systemd` or written as a file.
+func (r *review) units() {
+	for _, u := range r.Config.Systemd.Units {
+		e := Entry{Units, u.Name}
+		if value(u.Contents) != "" && !value(u.Mask) {
+			r.unitFile(e, u.Name, *u.Contents)
+		}
+		for _, d := range u.Dropins {
+			r.dropIn(DropIn(u.Name, d.Name), u.Name, value(d.Contents))
+		}
+		r.switches(e, u)
+	}
+	for _, e := range storageEntries(r.Config) {
+		rest, ok := strings.CutPrefix(r.destination(e.Name), AdminUnits+"/")
+		dir, name := path.Split(rest)
+		switch unit, inDropIns := strings.CutSuffix(dir, ".d/"); {
+		case !ok || e.List == Directories || e.remote:
+		case e.List == Links && (strings.HasSuffix(dir, ".wants/") || strings.HasSuffix(dir, ".requires/")):
+			r.needsUnit(e.Entry, "it links to", name)
+		case e.List == Links:
+		case dir == "" && unitfile.Startable(strings.Replace(name, "@.", ".", 1)) && !e.empty():
+			r.unitFile(e.Entry, name, string(r.read(e.made)))
+		case inDropIns && path.Ext(name) == ".conf":
+			r.dropIn(e.Entry, unit, string(r.read(e.made)))
+		}
+	}
+}
+
+// switches checks `enabled` and `mask`.
+func (r *review) switches(e Entry, u types.Unit) {
+	at, node := r.unit(u.Name)
+	starter := r.startingLayer(u.Name)
+	switch {
+	case value(u.Mask) && starter != "":
+		r.report(Warning, e, starter+" starts this unit, and would be of no use without it", "remove the mask, or that layer")
+	case value(u.Mask) || u.Enabled != nil && !*u.Enabled && node == nil:
+		// Configs often turn off what only some releases have.
+		if near := r.nearUnit(u.Name); near != "" && !r.shipsUnit(u.Name) {
+			r.report(Warning, e, "the node has no such unit, so turning it off does nothing", `did you mean "`+near+`"?`)
+		}
+	case u.Enabled == nil:
+	case !*u.Enabled && starter != "":
+		r.report(Error, e, starter+" starts this unit whether it is enabled or not", "use `mask: true`, or take it out of `start:` in the layer")
+	case !*u.Enabled || starter != "" || r.generated(u.Name):
+	case at == "/dev/null":
+		// A mask of another config is a clash of the two.
+	case node == nil:
+		r.absentUnit(e, "enabling it does nothing, since the node would have no such unit", u.Name)
+	default:
+		r.enable(e, at)
+	}
+}
+
+// enable checks that enabling the unit whose file is at a path makes it start.
+func (r *review) enable(e Entry, at string) {
+	severity := Error
+	if r.pulledIn(e.Name) {
+		severity = Warning
+	}
+	_, from := r.top(at)
+	unit := r.whole(e.Name)
+	install := slices.DeleteFunc(slices.Clone(unit), func(s unitfile.Setting) bool { return s.Section != "Install" })
+	switch {
+	case from.layer != nil && !r.osHasUnit(e.Name):
+		r.report(severity, e, "enabling it does nothing, since it is only in "+from.name+", which is merged after units are enabled",
+			"list it under `start:` in the layer's layer.yaml; for a stock layer, enable a unit of your own that has Wants="+e.Name)
+	case fixed(at) || r.fetched(at):
+	case install.Words("WantedBy", "RequiredBy", "UpheldBy", "Alias", "Also") == nil:
+		r.report(severity, e, "enabling it does nothing, since it has no [Install] section with a WantedBy=", "add one, such as WantedBy=multi-user.target, or remove `enabled`")
+	case strings.Contains(e.Name, "@.") && install.Values("DefaultInstance") == nil && !r.hasInstance(e.Name) &&
+		!slices.ContainsFunc(install.Words("WantedBy", "RequiredBy"), func(by string) bool { return strings.Contains(by, "@") }):
+		r.report(severity, e, "enabling a template starts nothing", "enable an instance of it, as in "+strings.Replace(e.Name, "@", "@NAME", 1))
+	default:
+		for _, target := range install.Words("WantedBy", "RequiredBy", "UpheldBy") {
+			r.needsUnit(e, "its [Install] section names", target)
+		}
+	}
+}
+
+func (m *machine) hasInstance(template string) bool {
+	return slices.ContainsFunc(m.merged.Systemd.Units, func(u types.Unit) bool { return u.Name != template && unitfile.Template(u.Name) == template })
+}
+
+// startingLayer names the layer that has a unit in its `start:`, or is "".
+func (m *machine) startingLayer(unit string) string {
+	for _, l := range m.Layers {
+		if slices.Contains(l.Start, unit) {
+			return "layer " + l.ID
+		}
+	}
+	return ""
+}
+
+// providerOf returns what has a unit's file below /usr, among the layers or else among the rest.
+func (n *node) providerOf(unit string, layer bool) string {
+	for _, p := range n.providers {
+		if (p.layer != nil) == layer && cmp.Or(p.tree.Get(path.Join(hostpath.Units, unit)), p.tree.Get(path.Join(hostpath.Units, unitfile.Template(unit)))) != nil {
+			return p.name
+		}
+	}
+	return ""
+}
+
+func (m *machine) osHasUnit(unit string) bool { return m.providerOf(unit, false) != "" }
+
+func (m *machine) shipsUnit(unit string) bool {
+	return m.osHasUnit(unit) || m.providerOf(unit, true)+m.flatcar.providerOf(unit, false) != ""
+}
+
+// pulledIn reports whether another unit of the config or of a layer starts a unit.
+func (m *machine) pulledIn(unit string) bool {
+	dirs := []*tree.Node{m.written.Get(AdminUnits)}
+	for _, l := range m.Layers {
+		dirs = append(dirs, l.Tree.Get(hostpath.Units))
+	}
+	for _, dir := range dirs {
+		for name, node := range dir.Children() {
+			for child := range node.Children() {
+				if child == unit {
+					return true
+				}
+			}
+			other := m.whole(strings.TrimSuffix(name, ".d"))
+			if activated(name, other) == unit || slices.Contains(other.Words("Wants", "Requires", "BindsTo", "Upholds", "OnFailure", "OnSuccess"), unit) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// whole returns the settings of a unit and its drop-ins, as far as they are known: the OS's files have no contents.
+func (m *machine) whole(unit string) (settings unitfile.Unit) {
+	_, file := m.unit(unit)
+	dropIns := map[string]*tree.Node{}
+	for _, name := range []string{unitfile.Template(unit), unit} {
+		for _, p := range m.providers {
+			maps.Insert(dropIns, p.tree.Get(path.Join(hostpath.Units, name+".d")).Children())
+		}
+		maps.Insert(dropIns, m.written.Get(path.Join(AdminUnits, name+".d")).Children())
+	}
+	// A part that cannot be read is reported where it is written.
+	settings, _ = unitfile.Parse(m.read(file))
+	for _, name := range slices.Sorted(maps.Keys(dropIns)) {
+		if more, _ := unitfile.Parse(m.read(dropIns[name])); path.Ext(name) == ".conf" {
+			settings = append(settings, more...)
+		}
+	}
+	return settings
+}
+
+// quadletSuffixes are what Podman's generator adds to the name of each kind of file.
+var quadletSuffixes = map[string]string{
+	".container": "", ".kube": "", ".pod": "-pod", ".volume": "-volume", ".network": "-network", ".image": "-image", ".build": "-build",
+}
+
+var generatedName = regexp.MustCompile(`^systemd-(cryptsetup|veritysetup|zram-setup|makefs|mkswap|growfs)@|-\.\w+$|\.(device|slice|scope)$`)
+
+// generated reports whether a unit may be made at boot, by a generator or by systemd itself.
+func (m *machine) generated(unit string) bool {
+	if _, node := m.unit(unit); node != nil {
+		return false
+	}
+	for name, node := range m.written.Below("/etc/containers/systemd") {
+		if suffix, ok := quadletSuffixes[path.Ext(name)]; ok {
+			settings, _ := unitfile.Parse(m.read(node))
+			stem := cmp.Or(last(settings, "ServiceName"), strings.TrimSuffix(path.Base(name), path.Ext(name))+suffix)
+			if unitfile.Template(stem+".service") == unitfile.Template(unit) {
+				return true
+			}
+		}
+	}
+	for _, node := range m.written.Get("/etc/systemd/system-generators").Children() {
+		if node.Executable() {
+			return true
+		}
+	}
+	return generatedName.MatchString(unit) || !hasFile(unit) && m.written.Get("/etc/fstab") != nil ||
+		slices.ContainsFunc(m.Layers, func(l sysext.Layer) bool { return !l.Tree.Get("/usr/lib/systemd/system-generators").Empty() })
+}
+
+// needsUnit checks a unit that an entry depends on.
+func (r *review) needsUnit(e Entry, how, unit string) {
+	if at, _ := r.unit(unit); at == "" && hasFile(unit) && literal(unit) && !r.generated(unit) && r.mentions(path.Join(AdminUnits, unit)) == 0 {
+		r.absentUnit(e, how+" "+unit+", which the node would not have", unit)
+	}
+}
+
+func (r *review) absentUnit(e Entry, harm, unit string) {
+	onFlatcar, _ := r.flatcar.unit(unit)
+	a := absence{harm: harm, remedy: "give the unit `contents`, or " + suggest.Hint(unit, r.knownUnits()), onFlatcar: onFlatcar != ""}
+	if a.onFlatcar {
+		a.harm = "the node would not have " + unit
+	}
+	if near := r.nearUnit(unit); near != "" {
+		a.remedy, a.slip = `did you mean "`+near+`"?`, true
+	}
+	r.absent(e, a)
+}
+
+func (m *machine) knownUnits() []string {
+	return slices.DeleteFunc(slices.Concat(m.unitNames(), m.flatcar.unitNames()), func(name string) bool {
+		return !unitfile.Startable(strings.Replace(name, "@.", ".", 1))
+	})
+}
+
+// nearUnit returns a unit whose name differs by no more than a slip of the hand, or "". Short names do not count, since
+// sssd is not a misspelt sshd.
+func (m *machine) nearUnit(unit string) (near string) {
+	stem := strings.TrimSuffix(unit, path.Ext(unit))
+	best := min(len(stem)/5, 2) + 1
+	letters := func(name string) []byte { return slices.Sorted(slices.Values([]byte(name))) }
+	for _, known := range m.knownUnits() {
+		distance := levenshtein.ComputeDistance(unit, known)
+		if distance == 2 && slices.Equal(letters(unit), letters(known)) {
+			distance = 1
+		}
+		if distance > 0 && distance < best {
+			best, near = distance, known
+		}
+	}
+	return near
+}

@@ -1,0 +1,101 @@
+// Package staticpod reads the manifests that users put on a node, and finds what would keep kubelet from running them.
+// kubelet itself only logs such a mistake, on a node that may have no other way to tell anyone.
+package staticpod
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	corev1 "k8s.io/api/core/v1"
+	strictjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/yamlfile"
+)
+
+// Pod is a manifest that has the form of a Pod.
+type Pod struct {
+	// FileName is its name on the node.
+	FileName string
+	// Manifest is the user's text, in UTF-8 with plain line ends.
+	Manifest []byte
+
+	object corev1.Pod
+	root   yamlfile.Place
+}
+
+// Load reads a manifest in YAML or JSON. A name that is not absolute is relative to dir.
+func Load(dir, name string) (Pod, error) {
+	at := name
+	if !filepath.IsAbs(at) {
+		at = filepath.Join(dir, name)
+	}
+	data, err := os.ReadFile(at)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	if err != nil {
+		return Pod{}, fault.Input.Errorf("%w; name a file with a Pod, relative to the project", err)
+	}
+	p := Pod{FileName: filepath.Base(name), Manifest: []byte(strings.ReplaceAll(string(data), "\r\n", "\n"))}
+	if strings.HasPrefix(p.FileName, ".") {
+		return p, fault.Input.Errorf("%s: kubelet skips a file whose name starts with a dot; rename it", name)
+	}
+	var document yamlfile.Value
+	if p.root, err = yamlfile.Decode(name, p.Manifest, 1, &document); err != nil {
+		return p, err
+	}
+	if document.Keys["kind"].Text != "Pod" || document.Keys["apiVersion"].Text != "v1" {
+		return p, p.root.Key("kind").Errorf("kubelet runs only a Pod from a file; write `apiVersion: v1` and `kind: Pod`, and apply other objects to the cluster")
+	}
+	return p, p.decode()
+}
+
+// decode reads the manifest as kubelet does, but for refusing the keys that kubelet would drop.
+func (p *Pod) decode() error {
+	text, err := yaml.YAMLToJSON(p.Manifest)
+	if err != nil {
+		return p.root.Errorf("kubelet cannot read it: %w", err)
+	}
+	unknown, err := strictjson.UnmarshalStrict(text, &p.object)
+	if err != nil {
+		return p.root.Errorf("it is not a Pod: %s; correct that value, and quote one that is meant as text", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	var errs []error
+	for _, err := range unknown {
+		if field, ok := errors.AsType[strictjson.FieldError](err); ok {
+			errs = append(errs, p.place(field.FieldPath()).Errorf("a Pod has no such key, so kubelet would ignore it; check its spelling and indentation"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+var pathElement = regexp.MustCompile(`\[(\d+)\]|[^.\[]+`)
+
+// place returns that of a path such as spec.containers[0].image.
+func (p Pod) place(path string) yamlfile.Place {
+	at := p.root
+	for _, element := range pathElement.FindAllStringSubmatch(path, -1) {
+		if i, err := strconv.Atoi(element[1]); err == nil {
+			at = at.Index(i)
+		} else {
+			at = at.Key(element[0])
+		}
+	}
+	return at
+}
+
+// Name is the pod's namespace and name, which no other pod of a node may have.
+func (p Pod) Name() string {
+	if p.object.Namespace == "" {
+		return "default/" + p.object.Name
+	}
+	return p.object.Namespace + "/" + p.object.Name
+}
