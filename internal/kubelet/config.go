@@ -135,7 +135,7 @@ func (r *resolver) list(path string, v yamlfile.Value, at yamlfile.Place) yamlfi
 	valid := yamlfile.Items()
 	for i, item := range v.Items {
 		if path == registerWithTaints && item.Form == yamlfile.Single {
-			item = TaintsValue([]Taint{parseTaint(item.Text)}).Items[0]
+			item = TaintsValue([]Taint{ParseTaint(item.Text)}).Items[0]
 		}
 		valid.Items = append(valid.Items, r.check(path+".*", item, at.Index(i)))
 	}

@@ -35,15 +35,6 @@ func (f Fields) fillEviction(or func(threshold string) string) {
 	f[evictionHard] = yamlfile.Keys(filled)
 }
 
-// Eviction returns the hard thresholds that apply when nothing but these settings names any.
-func (p Plan) Eviction() map[string]string {
-	all := maps.Clone(defaultEviction)
-	for signal, threshold := range p.user[evictionHard].Keys {
-		all[signal] = threshold.Text
-	}
-	return all
-}
-
 func (r *resolver) checkEviction() {
 	for signal := range sorted(r.user[evictionSoft].Keys) {
 		if _, ok := r.user[evictionGrace].Keys[signal]; !ok {

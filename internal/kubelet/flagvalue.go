@@ -45,7 +45,7 @@ func ParseFlag(flag facts.Fact, text string) (yamlfile.Value, error) {
 	case flag.Field == registerWithTaints:
 		var taints []Taint
 		for _, item := range splitList(text, ",") {
-			taints = append(taints, parseTaint(item))
+			taints = append(taints, ParseTaint(item))
 		}
 		return TaintsValue(taints), nil
 	case flag.Field == "reservedMemory":

@@ -15,6 +15,8 @@ type checked struct {
 	user   Fields
 	flags  map[string]string
 	labels map[string]string
+	// roleTaint is set if the first taint in user is the role's.
+	roleTaint bool
 	// at is the place of the block. places has those of fields, of their entries, and of flags with their dashes.
 	at     yamlfile.Place
 	places map[string]yamlfile.Place
@@ -29,7 +31,9 @@ type resolver struct {
 }
 
 func newResolver(minor facts.Minor, at yamlfile.Place) *resolver {
-	return &resolver{checked: checked{minor, Fields{}, map[string]string{}, map[string]string{}, at, map[string]yamlfile.Place{}}}
+	return &resolver{checked: checked{
+		minor: minor, user: Fields{}, flags: map[string]string{}, labels: map[string]string{}, at: at, places: map[string]yamlfile.Place{},
+	}}
 }
 
 // Resolve checks a node's settings for a version of Kubernetes, such as 1.34.3. at is the place of the `kubelet:` block.

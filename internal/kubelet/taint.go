@@ -29,11 +29,12 @@ func (t Taint) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler. It leaves judging the parts to Resolve.
 func (t *Taint) UnmarshalText(text []byte) error {
-	*t = parseTaint(string(text))
+	*t = ParseTaint(string(text))
 	return nil
 }
 
-func parseTaint(text string) Taint {
+// ParseTaint reads key=value:Effect, without judging the parts.
+func ParseTaint(text string) Taint {
 	pair, effect, _ := strings.Cut(text, ":")
 	key, value, _ := strings.Cut(pair, "=")
 	return Taint{key, value, effect}
@@ -100,7 +101,7 @@ func (r *resolver) readTaints(short []Taint) {
 	}
 	// The field as a whole takes the place of the role's taint, which is how a control plane does without it.
 	if !stated && r.joinsControlPlane() && !slices.ContainsFunc(all, ControlPlaneTaint.sameSlot) {
-		all = append([]Taint{ControlPlaneTaint}, all...)
+		all, r.roleTaint = append([]Taint{ControlPlaneTaint}, all...), true
 	}
 	if len(all) > 0 {
 		r.user[registerWithTaints] = TaintsValue(all)
