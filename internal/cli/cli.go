@@ -75,6 +75,7 @@ func (a *app) root() *cobra.Command {
 	for _, cmd := range []*cobra.Command{
 		a.initCommand(), a.lockCommand(), a.buildCommand(), a.packCommand(), a.ignitionCommand(), a.testCommand(),
 		a.inspectCommand(), a.diffCommand(),
+		a.kubeEnvCommand(),
 	} {
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
