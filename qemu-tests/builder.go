@@ -16,19 +16,26 @@ import (
 type Build struct {
 	Dist    string
 	Release release.Release
-	// UserData is `imgctl ignition`. merge has files in the build's project. It is nil for the build under test.
+	// JoinFiles returns the files that `imgctl ignition` adds for a cluster. A standalone node gets those of kubeadm.
+	JoinFiles func(node release.Node, cluster join.Request) ([]join.File, error)
+	// UserData is `imgctl ignition`. merge has files in the build's project.
 	UserData func(ctx context.Context, node release.Node, merge []string, cluster join.Request) ([]byte, error)
 }
 
 // Builder builds the nodes that the project file in dir describes, on the layers of one of the project's own. These
-// are the very bytes in dist/, but if version is not empty the node's Kubernetes layer is built at that.
-type Builder func(ctx context.Context, dir string, like release.Node, version string) (Build, error)
+// are the very bytes in dist/, unless the variant says otherwise.
+type Builder func(ctx context.Context, dir string, like release.Node, variant Variant) (Build, error)
 
-// underTest is the build in dist/.
-func (r *rig) underTest() Build { return Build{Dist: r.plan.Dist, Release: r.plan.Release} }
+// Variant is a change to a node's layers.
+type Variant struct {
+	// Version is another one of Kubernetes.
+	Version string
+	// Bare leaves the Kubernetes layer alone, and without its host tools.
+	Bare bool
+}
 
 // build makes a scenario's own nodes, from a project of these files.
-func (r *rig) build(ctx context.Context, version string, files map[string]string) (Build, error) {
+func (r *rig) build(ctx context.Context, variant Variant, files map[string]string) (Build, error) {
 	dir, err := r.scratch()
 	for name, text := range files {
 		if err == nil {
@@ -38,7 +45,7 @@ func (r *rig) build(ctx context.Context, version string, files map[string]string
 	if err != nil {
 		return Build{}, err
 	}
-	return r.plan.Builder(ctx, dir, r.node, version)
+	return r.plan.Builder(ctx, dir, r.node, variant)
 }
 
 // boot starts a guest from the node with a name, with what `imgctl ignition` adds for merge and cluster.

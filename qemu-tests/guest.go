@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,8 @@ type guest struct {
 	key     vm.Key
 	machine *vm.Machine
 	shell   *vm.Shell
+	// poweredOn is zero once the timeline of the boot has been taken.
+	poweredOn time.Time
 }
 
 // setup describes a boot.
@@ -38,6 +41,8 @@ type setup struct {
 	userData []byte
 	// files are written by Ignition, by path.
 	files map[string]string
+	// light is set for one of several guests that can do with one processor. Emulating two costs more on a small host.
+	light bool
 }
 
 // powerOn starts a guest, which runs until the scenario ends.
@@ -58,12 +63,16 @@ func (s *site) powerOn(setup setup) (_ *guest, err error) {
 		return nil, err
 	}
 	s.atEnd(func() { _ = serial.Close() }) // Each write went straight to the file.
-	if g.machine, err = s.host.Start(s.machines, vm.Guest{Ignition: config, Port: &g.port, Console: serial}); err != nil {
+	machine := vm.Guest{Ignition: config, Port: &g.port, Console: serial}
+	if g.poweredOn = time.Now(); setup.light && runtime.NumCPU() < 4 {
+		machine.Processors = 1
+	}
+	if g.machine, err = s.host.Start(s.machines, machine); err != nil {
 		return nil, err
 	}
 	s.atEnd(g.powerOff)
 	context.AfterFunc(g.machine.Context(), func() { s.fail(fmt.Errorf("%s: %w", g.hostname(), context.Cause(g.machine.Context()))) })
-	g.noteSubjects()
+	g.noteFixtures()
 	return g, nil
 }
 
@@ -78,8 +87,8 @@ func (g *guest) ownLog(kind string) string {
 	return g.logPath(strings.TrimPrefix(g.name+"-"+kind, "-"))
 }
 
-// noteSubjects records the files that boot. A config that was added to at launch is not one of a build's.
-func (g *guest) noteSubjects() {
+// noteFixtures records the files that boot, and are not the run's subjects. A config that was added to at launch is not one of a build's.
+func (g *guest) noteFixtures() {
 	var files []release.File
 	if g.userData == nil {
 		files = append(files, g.config.Ignition)
@@ -88,8 +97,8 @@ func (g *guest) noteSubjects() {
 		files = append(files, l.Image)
 	}
 	for _, f := range files {
-		if !slices.Contains(g.record.Subjects, f) {
-			g.record.Subjects = append(g.record.Subjects, f)
+		if !slices.Contains(slices.Concat(g.record.Subjects, g.record.Fixtures), f) {
+			g.record.Fixtures = append(g.record.Fixtures, f)
 		}
 	}
 }
@@ -108,10 +117,15 @@ func (g *guest) powerOff() {
 		return
 	}
 	defer shell.Close()
-	if journal, err := shell.Run(ctx, "journalctl --no-pager --output=short-precise"); err == nil {
-		if err := os.WriteFile(g.ownLog("journal"), []byte(journal), 0o644); err != nil {
-			g.env.Log.Warnf("the guest's journal was not saved: %v", err)
-		}
+	g.noteBoot(ctx, shell)
+	g.saveJournal(ctx, shell, g.ownLog("journal"), time.Time{})
+}
+
+// saveJournal writes the entries since a time to a file. A failure only warns, as there may be worse to report.
+func (g *guest) saveJournal(ctx context.Context, shell *vm.Shell, path string, since time.Time) {
+	journal, err := shell.Run(ctx, fmt.Sprintf("journalctl --no-pager --output=short-precise --since=@%d", max(since.Unix(), 0)))
+	if err := errors.Join(err, os.WriteFile(path, []byte(journal), 0o644)); err != nil {
+		g.env.Log.Warnf("the journal of %s was not saved: %v", g.hostname(), err)
 	}
 }
 
@@ -127,7 +141,9 @@ func (g *guest) login() error {
 	}
 	g.shell = shell
 	kernel, err := g.output("uname -r")
-	g.record.Kernel = strings.TrimSpace(kernel)
+	if err == nil {
+		g.record.Kernel = strings.TrimSpace(kernel)
+	}
 	return err
 }
 
@@ -138,6 +154,7 @@ func (g *guest) reboot() error {
 	if err != nil {
 		return err
 	}
+	g.noteBoot(g.ctx, g.shell)
 	_ = g.run("systemctl reboot") // The connection may end before the answer; the boot's ID tells whether it worked.
 	for {
 		g.shell.Close()

@@ -75,12 +75,11 @@ storage:
 
 // openForKubeadm opens a site whose registry has the images of a control plane. Its client comes with adopt.
 func (r *rig) openForKubeadm(ctx context.Context, b Build) (a *api, adopt func(plane *guest) action, err error) {
-	programs, err := r.hostPrograms(ctx)
+	programs, err := r.kubernetes().ControlPlane(ctx, r.env)
 	if err != nil {
 		return nil, nil, err
 	}
-	images, err := r.kubernetes().ServerImages(ctx, r.env, r.node.Arch)
-	if err != nil {
+	if r.images, err = r.kubernetes().ServerImages(ctx, r.env, r.node.Arch); err != nil {
 		return nil, nil, err
 	}
 	dir, err := r.scratch()
@@ -91,7 +90,6 @@ func (r *rig) openForKubeadm(ctx context.Context, b Build) (a *api, adopt func(p
 	if err != nil {
 		return nil, nil, err
 	}
-	s.registry.Offer(images)
 	a = &api{site: s}
 	return a, func(plane *guest) action {
 		return func() error {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/cluster"
 	"github.com/imgctl/imgctl/internal/hostpath"
 	"github.com/imgctl/imgctl/internal/join"
@@ -15,19 +14,13 @@ import (
 	"github.com/imgctl/imgctl/internal/standin"
 )
 
-// kubernetes is the build that the node under test has.
-func (r *rig) kubernetes() standin.Kubernetes {
-	l := r.layers[slices.IndexFunc(r.layers, func(l release.Layer) bool { return l.ID == r.node.Kubelet.Layer })]
-	return standin.Kubernetes{Version: l.Version, Origin: l.Origin}
-}
+func (r *rig) kubernetes() standin.Kubernetes { return kubernetesOf(r.plan.Release, r.node) }
 
-// hostPrograms returns the directory with a control plane's programs for this host.
-func (r *rig) hostPrograms(ctx context.Context) (string, error) {
-	programs, err := r.kubernetes().ControlPlane(ctx, r.env, arch.Host())
-	if err != nil {
-		return "", err
-	}
-	return standin.Install(ctx, r.env, programs)
+// kubernetesOf returns the build of Kubernetes that a node has.
+func kubernetesOf(r release.Release, n release.Node) standin.Kubernetes {
+	layers := r.LayersOf(n)
+	l := layers[slices.IndexFunc(layers, func(l release.Layer) bool { return l.ID == n.Kubelet.Layer })]
+	return standin.Kubernetes{Version: l.Version, Origin: l.Origin}
 }
 
 // api asks a cluster on a site.
@@ -43,7 +36,7 @@ type nativeCluster struct {
 }
 
 func (r *rig) openCluster(ctx context.Context, builds ...Build) (*nativeCluster, error) {
-	programs, err := r.hostPrograms(ctx)
+	programs, err := r.kubernetes().ControlPlane(ctx, r.env)
 	if err != nil {
 		return nil, err
 	}

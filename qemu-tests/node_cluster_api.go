@@ -41,7 +41,7 @@ func nodeClusterAPI(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	c, err := r.openCluster(ctx, r.underTest())
+	c, err := r.openCluster(ctx, r.plan.Build)
 	if err != nil {
 		return err
 	}
@@ -51,14 +51,15 @@ kind: JoinConfiguration
 discovery: {bootstrapToken: {apiServerEndpoint: %q, token: %s, unsafeSkipCAVerification: true}}
 nodeRegistration: {name: machine-0, kubeletExtraArgs: %s}
 `, join.KubeadmAPI(layer.Version), cluster.Server, c.plane.Token, initConfig{version: layer.Version}.args("node-labels", "made-by=cluster-api"))
-	g, err := c.powerOn(setup{from: r.underTest(), config: release.Node{Arch: layer.Arch, Layers: []string{layer.ID}}, userData: userData, files: files})
+	g, err := c.powerOn(setup{from: r.plan.Build, config: release.Node{Arch: layer.Arch, Layers: []string{layer.ID}}, userData: userData, files: files})
 	if err != nil {
 		return err
 	}
 	return r.see(
 		that("a node with only the layer and its link boots, with a runtime that is slow to start", g.login, g.does("test ! -e "+hostpath.Settings)),
 		that("its kubeadm.service joins at its one try, and our unit stays out of it",
-			g.soon("test -e /run/joined || { journalctl --unit=kubeadm --lines=12 --output=cat; false; }"), g.does(kubeadmIdle)),
+			g.does("until test -e /run/joined || systemctl --quiet is-failed kubeadm; do sleep 3; done",
+				"test -e /run/joined || { journalctl --unit=kubeadm --lines=12 --output=cat; false; }"), g.does(kubeadmIdle)),
 		that("the node is Ready, with the name and the flags of /etc/kubeadm.yml",
 			g.addOn(), c.ready("machine-0"), c.prints("get nodes --selector=made-by=cluster-api", "machine-0")),
 	)

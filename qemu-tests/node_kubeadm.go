@@ -35,7 +35,7 @@ func nodeKubeadm(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	b, err := r.build(ctx, "", map[string]string{"imgctl.yaml": kubeadmProject, "early.yaml": earlyPod, "ca.bu": caSnippet})
+	b, err := r.build(ctx, Variant{}, map[string]string{"imgctl.yaml": kubeadmProject, "early.yaml": earlyPod, "ca.bu": caSnippet})
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func nodeKubeadm(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	worker, err := a.boot(b, "worker", setup{name: "worker", files: files},
+	worker, err := a.boot(b, "worker", setup{name: "worker", files: files, light: true},
 		join.Request{Server: plane.port.Address.String() + ":6443", Token: join.Input{Name: "token", Data: []byte(token)},
 			CA: join.Input{Name: "ca.crt", Data: []byte(ca)}})
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"github.com/imgctl/imgctl/internal/hostpath"
 )
 
-// The cluster's KubeletConfiguration has maxPods 77 and podPidsLimit 7777.
+// The cluster's KubeletConfiguration has maxPods 40 and podPidsLimit 7777.
 const rejoinProject = `nodes:
   worker:
     kubelet:
@@ -25,7 +25,7 @@ subjects: [{kind: Group, name: "system:bootstrappers"}]
 
 // nodeRejoin follows one node through a join that is cut off, resets, a join by hand and a reboot.
 func nodeRejoin(ctx context.Context, r *rig) error {
-	b, err := r.build(ctx, "", map[string]string{"imgctl.yaml": rejoinProject, "early.yaml": earlyPod})
+	b, err := r.build(ctx, Variant{}, map[string]string{"imgctl.yaml": rejoinProject, "early.yaml": earlyPod})
 	if err != nil {
 		return err
 	}

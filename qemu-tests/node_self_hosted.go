@@ -41,11 +41,11 @@ const secretObject = "apiVersion: v1\nkind: Secret\nmetadata: {name: word}\nstri
 
 // nodeSelfHosted hands a node back and forth between the host's kubelet, which is one minor behind, and pods'.
 func nodeSelfHosted(ctx context.Context, r *rig) error {
-	old, err := r.build(ctx, kubelet.Previous(r.kubernetes().Version), map[string]string{"imgctl.yaml": fmt.Sprintf(selfHostedProject, 51, awkward)})
+	old, err := r.build(ctx, Variant{Version: kubelet.Previous(r.kubernetes().Version)}, map[string]string{"imgctl.yaml": fmt.Sprintf(selfHostedProject, 51, awkward)})
 	if err != nil {
 		return err
 	}
-	current, err := r.build(ctx, "", map[string]string{"imgctl.yaml": fmt.Sprintf(selfHostedProject, 52, awkward)})
+	current, err := r.build(ctx, Variant{}, map[string]string{"imgctl.yaml": fmt.Sprintf(selfHostedProject, 52, awkward)})
 	if err != nil {
 		return err
 	}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/imgctl/imgctl/internal/hostpath"
 	"github.com/imgctl/imgctl/internal/join"
 )
@@ -26,7 +24,7 @@ func nodeStackedEtcd(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	b, err := r.build(ctx, "", map[string]string{"imgctl.yaml": "nodes: {member: {kubelet: {mode: kubeadm, role: control-plane}}}", "ca.bu": caSnippet})
+	b, err := r.build(ctx, Variant{}, map[string]string{"imgctl.yaml": "nodes: {member: {kubelet: {mode: kubeadm, role: control-plane}}}", "ca.bu": caSnippet})
 	if err != nil {
 		return err
 	}
@@ -37,22 +35,14 @@ func nodeStackedEtcd(ctx context.Context, r *rig) error {
 	var members []*guest
 	var peers, endpoints []string
 	for i := range 3 {
-		g, err := a.boot(b, "member", setup{name: fmt.Sprint("etcd-", i)}, join.Request{}, "ca.bu")
+		g, err := a.boot(b, "member", setup{name: fmt.Sprint("etcd-", i), light: i > 0}, join.Request{}, "ca.bu")
 		if err != nil {
 			return err
 		}
 		members, peers = append(members, g), append(peers, fmt.Sprintf("%s=https://%s:2380", g.name, g.port.Address))
 		endpoints = append(endpoints, fmt.Sprintf(`"https://%s:2379"`, g.port.Address))
 	}
-	onAll := func(each func(*guest) action) action {
-		return func() error {
-			var group errgroup.Group
-			for _, g := range members {
-				group.Go(each(g))
-			}
-			return group.Wait()
-		}
-	}
+	onAll := func(each func(*guest) action) action { return onEach(members, each) }
 	local := initConfig{version: r.kubernetes().Version}
 	// Three emulated guests keep each other waiting for longer than etcd's defaults allow.
 	local.cluster = fmt.Sprintf("etcd: {local: {extraArgs: %s}}",

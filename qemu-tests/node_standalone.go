@@ -44,7 +44,7 @@ systemd:
 // nodeStandalone boots a node that has kubeadm and never runs it.
 func nodeStandalone(ctx context.Context, r *rig) error {
 	pod := newWebPod()
-	b, err := r.build(ctx, "", map[string]string{
+	b, err := r.build(ctx, Variant{}, map[string]string{
 		"imgctl.yaml": fmt.Sprintf(standaloneProject, awkward), "web.yaml": pod.manifest(), "extra.bu": standaloneSnippet,
 	})
 	if err != nil {

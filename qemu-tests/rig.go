@@ -4,26 +4,47 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/imgctl/imgctl/internal/evidence"
 	"github.com/imgctl/imgctl/internal/release"
-	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/standin"
 )
 
 // rig is what one scenario works with.
 type rig struct {
-	*fixtures
-	env  source.Env
-	plan Plan
+	*suiteRun
 	// node is the project's, and layers are its.
 	node     release.Node
 	layers   []release.Layer
 	scenario string
-	record   *evidence.Run
+	// limit is the time that its sites stay open.
+	limit time.Duration
+	// checks is the list in the record that it adds to.
+	checks *[]evidence.Check
+	// shared is set for a scenario that shares guests.
+	shared *workers
+	// images are offered by its sites, besides busybox and pause.
+	images standin.Images
+	// logs are the names of its files in the run's directory.
+	logs []string
 	// cleanups run in reverse when the scenario ends.
 	cleanups []func()
+}
+
+func (s *suiteRun) rigFor(node release.Node, scenario string) *rig {
+	return &rig{suiteRun: s, node: node, layers: s.plan.Release.LayersOf(node), scenario: scenario, limit: s.plan.Timeout, checks: &s.record.Checks}
+}
+
+// setupRig is for what several scenarios share. The caller must end it.
+func (s *suiteRun) setupRig(node release.Node, limit time.Duration) *rig {
+	r := s.rigFor(node, "setup")
+	r.limit, r.checks = limit, &s.record.Setup
+	return r
 }
 
 // errCheckFailed ends a scenario, and lets the others run.
@@ -40,17 +61,34 @@ func (e timeoutError) Error() string {
 func (r *rig) play(ctx context.Context, s scenario) error {
 	r.env.Log.Stepf("%s: scenario %s of node %s, on %s (%s)", r.plan.Suite, s.name, r.node.Name, r.plan.Base, r.host.Accelerator)
 	err := s.run(ctx, r)
-	for _, cleanup := range slices.Backward(r.cleanups) {
-		cleanup()
-	}
 	if _, timedOut := errors.AsType[timeoutError](err); timedOut {
 		cause := err
 		err = r.check("the scenario starts", func() error { return cause })
 	}
 	if errors.Is(err, errCheckFailed) {
-		return ctx.Err()
+		if err = ctx.Err(); s.shares {
+			r.logs = append(r.logs, r.shared.saveJournals(r.scenario, time.Time{})...)
+		}
+	}
+	if r.end(); err == nil {
+		*r.checks = slices.DeleteFunc(*r.checks, func(c evidence.Check) bool { return r.owns(c) && c.Name == "" })
 	}
 	return err
+}
+
+func (r *rig) owns(c evidence.Check) bool { return c.Node == r.node.Name && c.Scenario == r.scenario }
+
+// end stops all that the rig started, and points its failures to the logs. It may be called again.
+func (r *rig) end() {
+	for _, cleanup := range slices.Backward(r.cleanups) {
+		cleanup()
+	}
+	r.cleanups = nil
+	for i, c := range *r.checks {
+		if r.owns(c) && c.Outcome == evidence.Failed {
+			(*r.checks)[i].Logs = r.logs
+		}
+	}
 }
 
 func (r *rig) atEnd(cleanup func()) { r.cleanups = append(r.cleanups, cleanup) }
@@ -65,25 +103,36 @@ func (r *rig) scratch() (string, error) {
 }
 
 func (r *rig) logPath(name string) string {
-	return r.record.Path(fmt.Sprintf("%s-%s-%s.log", r.node.Name, r.scenario, name))
+	path := r.record.Path(fmt.Sprintf("%s-%s-%s.log", r.node.Name, r.scenario, name))
+	if !slices.Contains(r.logs, filepath.Base(path)) {
+		r.logs = append(r.logs, filepath.Base(path))
+	}
+	return path
 }
+
+var outcomeWords = map[evidence.Outcome]string{evidence.Passed: "ok  ", evidence.Failed: "FAIL", evidence.Skipped: "skip"}
 
 // check records whether look passes.
 func (r *rig) check(name string, look func() error) error {
 	start := time.Now()
 	err := look()
-	c := evidence.Check{Node: r.node.Name, Scenario: r.scenario, Name: name, Passed: err == nil,
-		Seconds: time.Since(start).Round(100 * time.Millisecond).Seconds()}
-	word := "ok  "
+	c := evidence.Check{Node: r.node.Name, Scenario: r.scenario, Name: name, Outcome: evidence.Passed, Seconds: evidence.Seconds(time.Since(start))}
 	if err != nil {
-		word, c.Error, err = "FAIL", err.Error(), errCheckFailed
+		c.Outcome, c.Reason, err = evidence.Failed, err.Error(), errCheckFailed
 	}
-	r.env.Log.Stepf("  %s %s (%.1fs)", word, name, c.Seconds)
-	r.record.Checks = append(r.record.Checks, c)
+	r.env.Log.Stepf("  %s %s (%.1fs)", outcomeWords[c.Outcome], name, c.Seconds)
+	*r.checks = append(*r.checks, c)
 	if saveErr := r.record.Save(); saveErr != nil {
 		return saveErr
 	}
 	return err
+}
+
+// skip records claims as not run.
+func (r *rig) skip(reason string, claims ...claim) {
+	for _, c := range claims {
+		*r.checks = append(*r.checks, evidence.Check{Node: r.node.Name, Scenario: r.scenario, Name: c.name, Outcome: evidence.Skipped, Reason: reason})
+	}
 }
 
 // An action does something or waits for it. It runs only when its turn comes.
@@ -108,10 +157,31 @@ func inOrder(actions ...action) action {
 	}
 }
 
+// together runs actions side by side.
+func together(actions ...action) action {
+	return func() error {
+		var group errgroup.Group
+		for _, a := range actions {
+			group.Go(a)
+		}
+		return group.Wait()
+	}
+}
+
+// onEach does the same on several guests, side by side.
+func onEach(guests []*guest, each func(*guest) action) action {
+	var actions []action
+	for _, g := range guests {
+		actions = append(actions, each(g))
+	}
+	return together(actions...)
+}
+
 // see checks claims in order, up to the first failure.
 func (r *rig) see(claims ...claim) error {
-	for _, c := range claims {
+	for i, c := range claims {
 		if err := r.check(c.name, inOrder(c.actions...)); err != nil {
+			r.skip("a check before it failed", claims[i+1:]...)
 			return err
 		}
 	}

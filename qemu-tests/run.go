@@ -5,90 +5,62 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/evidence"
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/release"
 	"github.com/imgctl/imgctl/internal/source"
-	"github.com/imgctl/imgctl/internal/suggest"
 )
 
-// A scenario boots its own guests. It records checks, and stops at the first that fails.
+// A scenario records checks, and stops at the first that fails.
 type scenario struct {
 	name string
 	run  func(context.Context, *rig) error
+	// shares is set if it works on the guests of rig.shared. Otherwise it boots its own.
+	shares bool
 }
 
+// A suite has either scenarios or specs.
 type suite struct {
 	scenarios []scenario
-	// ownNodes is set if the scenarios build nodes of their own on the project's Kubernetes layers.
+	// specs is a regular expression for those of upstream's that belong to it.
+	specs string
+	// everyNode is set if it runs for all nodes, and not only for the first of each Kubernetes layer.
+	everyNode bool
+	// ownNodes is set if the scenarios build nodes of their own on the project's layers.
 	ownNodes bool
 }
 
 var suites = map[string]suite{
-	"smoke": {scenarios: []scenario{{"boot", smokeBoot}, {"corrupt-layer", smokeCorruptLayer}}},
+	"smoke": {everyNode: true, scenarios: []scenario{{name: "boot", run: smokeBoot}, {name: "corrupt-layer", run: smokeCorruptLayer}}},
 	"node": {ownNodes: true, scenarios: []scenario{
-		{"standalone", nodeStandalone}, {"kubeadm", nodeKubeadm}, {"rejoin", nodeRejoin}, {"cluster-api", nodeClusterAPI},
-		{"stacked-etcd", nodeStackedEtcd}, {"bootstrap", nodeBootstrap}, {"self-hosted", nodeSelfHosted},
+		{name: "standalone", run: nodeStandalone},
+		{name: "kubeadm", run: nodeKubeadm},
+		{name: "rejoin", run: nodeRejoin},
+		{name: "cluster-api", run: nodeClusterAPI},
+		{name: "stacked-etcd", run: nodeStackedEtcd},
+		{name: "bootstrap", run: nodeBootstrap},
+		{name: "self-hosted", run: nodeSelfHosted},
 	}},
+	"volumes": {scenarios: []scenario{
+		{name: "nfs", run: volumesNFS, shares: true},
+		{name: "iscsi", run: volumesISCSI, shares: true},
+		{name: "rbd", run: volumesRBD, shares: true},
+		{name: "gluster", run: volumesGluster, shares: true},
+		{name: "csi-calls", run: volumesCSICalls, shares: true},
+		{name: "flexvolume", run: volumesFlex, shares: true},
+		{name: "self-hosted", run: volumesSelfHosted},
+		{name: "control", run: volumesControl},
+	}},
+	"volumes-upstream":        {specs: `In-tree Volumes.*\[Driver: (nfs|iscsi|local|hostPath)\]`},
+	evidence.ConformanceSuite: {specs: `\[Conformance\]`},
 }
 
-// Plan says what to test.
-type Plan struct {
-	Suite string
-	// Focus, if set, is the name of the one scenario to run.
-	Focus   string
-	Dist    string
-	Release release.Release
-	// Nodes are of one architecture.
-	Nodes []release.Node
-	Base  images.Base
-	// Timeout is for each scenario, and does not count the time that fetching and building take.
-	Timeout time.Duration
-	Builder Builder
-}
-
-// Validate checks the names of the suite and the scenario.
-func (p Plan) Validate() error {
-	suite, known := suites[p.Suite]
-	if !known {
-		return fault.Input.Errorf("there is no suite %q; %s", p.Suite, suggest.Hint(p.Suite, slices.Collect(maps.Keys(suites))))
-	}
-	var names []string
-	for _, s := range suite.scenarios {
-		names = append(names, s.name)
-	}
-	if p.Focus != "" && !slices.Contains(names, p.Focus) {
-		return fault.Input.Errorf("nothing would run: the suite %s has no scenario %q; %s", p.Suite, p.Focus, suggest.Hint(p.Focus, names))
-	}
-	return nil
-}
-
-// subjects returns the nodes that the suite runs for. With nodes of its own, one for each Kubernetes layer is enough.
-func (p Plan) subjects() (nodes []release.Node, err error) {
-	if !suites[p.Suite].ownNodes {
-		for _, n := range p.Nodes {
-			err = errors.Join(err, p.obstacles(n))
-		}
-		return p.Nodes, err
-	}
-	for _, n := range p.Nodes {
-		if n.Kubelet != nil && !slices.ContainsFunc(nodes, func(taken release.Node) bool { return taken.Kubelet.Layer == n.Kubelet.Layer }) {
-			nodes = append(nodes, n)
-		}
-	}
-	if len(nodes) == 0 {
-		return nil, fault.Input.Errorf("nothing would run: the suite %s needs a node with the kubernetes layer", p.Suite)
-	}
-	return nodes, nil
-}
-
-// Run runs a suite. Once a guest could have been started it returns the record, with an error unless all passed.
+// Run runs a suite. Once there could have been a result it returns the record, with an error unless all that was
+// chosen passed.
 func Run(ctx context.Context, env source.Env, plan Plan) (*evidence.Run, error) {
 	if err := plan.Validate(); err != nil {
 		return nil, err
@@ -97,40 +69,126 @@ func Run(ctx context.Context, env source.Env, plan Plan) (*evidence.Run, error) 
 	if err != nil {
 		return nil, err
 	}
-	a := nodes[0].Arch
-	fixtures, err := prepare(ctx, env, plan.Base, a)
-	if err != nil {
+	s := &suiteRun{env: env, plan: plan}
+	if suites[plan.name()].specs != "" {
+		err = s.runSpecs(ctx, nodes[0])
+	} else {
+		err = s.runScenarios(ctx, nodes)
+	}
+	if s.record == nil {
 		return nil, err
 	}
-	record, err := evidence.Begin(plan.Dist, evidence.Run{Suite: plan.Suite, OS: plan.Base.String(), Arch: a, Accelerator: fixtures.host.Accelerator})
-	if err != nil {
-		return nil, err
+	if s.record.Complete = err == nil; errors.Is(err, errCheckFailed) {
+		err = nil
+	} else if err != nil {
+		s.record.Error = err.Error()
 	}
-	for _, node := range nodes {
-		for _, s := range suites[plan.Suite].scenarios {
-			if plan.Focus != "" && plan.Focus != s.name {
-				continue
-			}
-			r := &rig{fixtures: fixtures, env: env, plan: plan, node: node, layers: plan.Release.LayersOf(node), scenario: s.name, record: record}
-			if err := r.play(ctx, s); err != nil {
-				return record, err
+	if err := errors.Join(err, s.record.Finish()); err != nil {
+		return s.record, err
+	}
+	return s.record, verdict(s.record)
+}
+
+// suiteRun is what the scenarios of a run have in common.
+type suiteRun struct {
+	// fixtures is nil until a guest is needed.
+	*fixtures
+	env    source.Env
+	plan   Plan
+	record *evidence.Run
+}
+
+// begin starts the record, with the checks that the suite has.
+func (s *suiteRun) begin(nodes []release.Node, conditions evidence.Conditions, checks []evidence.Check) (err error) {
+	run := evidence.Run{Suite: s.plan.name(), Conditions: conditions, Checks: checks}
+	run.Arch = nodes[0].Arch
+	for _, n := range nodes {
+		if s.plan.bootsConfigs() {
+			run.Subjects = append(run.Subjects, n.Ignition)
+		}
+		if n.Kubelet != nil && !slices.Contains(run.Kubernetes, n.Kubelet.Version) {
+			run.Kubernetes = append(run.Kubernetes, n.Kubelet.Version)
+		}
+		for _, l := range s.plan.Release.LayersOf(n) {
+			if !slices.Contains(run.Subjects, l.Image) {
+				run.Subjects, run.Tools = append(run.Subjects, l.Image), append(run.Tools, l.Tools...)
 			}
 		}
 	}
-	record.Complete = true
-	return record, errors.Join(record.Save(), verdict(record))
+	s.record, err = evidence.Begin(s.plan.Dist, run)
+	return err
+}
+
+// Reasons for which a check did not run.
+const (
+	notChosen  = "it was not chosen"
+	notReached = "the run ended before it"
+)
+
+func (s *suiteRun) runScenarios(ctx context.Context, nodes []release.Node) (err error) {
+	if s.fixtures, err = prepare(ctx, s.env, s.plan.Base, nodes[0].Arch); err != nil {
+		return err
+	}
+	all := suites[s.plan.name()].scenarios
+	chosen := slices.DeleteFunc(slices.Clone(all), func(one scenario) bool { return s.plan.Focus != "" && s.plan.Focus != one.name })
+	var checks []evidence.Check
+	for _, node := range nodes {
+		for _, one := range all {
+			c := evidence.Check{Node: node.Name, Scenario: one.name, Outcome: evidence.Skipped, Reason: notReached}
+			if s.plan.Focus != "" && s.plan.Focus != one.name {
+				c.Reason = notChosen
+			}
+			checks = append(checks, c)
+		}
+	}
+	err = s.begin(nodes, evidence.Conditions{OS: s.plan.Base.String(), Accelerator: s.host.Accelerator}, checks)
+	for _, node := range nodes {
+		if err == nil {
+			err = s.playAll(ctx, node, chosen)
+		}
+	}
+	return err
+}
+
+func (s *suiteRun) playAll(ctx context.Context, node release.Node, scenarios []scenario) (err error) {
+	setup := s.setupRig(node, s.plan.Timeout*time.Duration(len(scenarios)+1))
+	defer setup.end()
+	var shared *workers
+	for _, one := range scenarios {
+		if !one.shares {
+			setup.end()
+		} else if shared == nil {
+			s.record.ControlPlane = evidence.Native
+			if shared, err = setup.openWorkers(ctx, s.plan.Build, node, 2); err != nil {
+				return err
+			}
+		} else if shared.ctx.Err() != nil {
+			return fault.Failed.Errorf("%w", context.Cause(shared.ctx))
+		}
+		r := s.rigFor(node, one.name)
+		r.shared = shared
+		if err := r.play(ctx, one); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func verdict(record *evidence.Run) error {
+	const most = 20
 	var lines []string
-	for _, c := range record.Failures() {
-		lines = append(lines, fmt.Sprintf("%s/%s: %s: %s", c.Node, c.Scenario, c.Name, c.Error))
+	for i, c := range record.Failures() {
+		if i == most {
+			lines = append(lines, fmt.Sprintf("and %d more", len(record.Failures())-most))
+			break
+		}
+		lines = append(lines, fmt.Sprintf("%s/%s: %.2000s", c.Node, c.Title(), c.Reason))
 	}
 	switch {
-	case len(record.Checks) == 0:
-		return fault.Failed.Errorf("nothing ran")
 	case len(lines) > 0:
 		return fault.Failed.Errorf("the %s suite failed:\n%s\nthe logs are in %s", record.Suite, strings.Join(lines, "\n"), record.Path(""))
+	case record.Counts.Run == 0:
+		return fault.Failed.Errorf("nothing ran; %s says why each check was skipped", record.Path("result.json"))
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/imgctl/imgctl/internal/standin"
@@ -39,14 +38,15 @@ func (r *rig) openSite(ctx context.Context, between func(http.Handler) http.Hand
 		return nil, err
 	}
 	s := &site{rig: r, machines: ctx, network: network, registry: standin.NewRegistry()}
-	limited, cancel := context.WithTimeoutCause(ctx, r.plan.Timeout, timeoutError{r.plan.Timeout})
+	limited, cancel := context.WithTimeoutCause(ctx, r.limit, timeoutError{r.limit})
 	s.ctx, s.fail = context.WithCancelCause(limited)
 	r.atEnd(func() {
 		cancel()
 		network.Close()
-		r.record.StandIns = slices.Compact(slices.Sorted(slices.Values(append(r.record.StandIns, s.registry.StandIns()...))))
+		r.record.AddStandIns(s.registry.StandIns())
 	})
-	s.registry.Offer(map[string]standin.Source{"pause": standin.StandIn(r.busybox), "imgctl/busybox": standin.StandIn(r.busybox)})
+	s.registry.Offer(standin.Images{"pause": standin.StandIn(r.busybox), "imgctl/busybox": standin.StandIn(r.busybox)})
+	s.registry.Offer(r.images)
 	var files http.Handler = http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		for _, b := range builds {
 			if _, err := os.Stat(filepath.Join(b.Dist, request.URL.Path)); err == nil {

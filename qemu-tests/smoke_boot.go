@@ -36,11 +36,11 @@ func smokeBoot(ctx context.Context, r *rig) error {
 			last = append(last, kubeletFollowsKubeadm)
 		}
 	}
-	s, err := r.openSite(ctx, nil, r.underTest())
+	s, err := r.openSite(ctx, nil, r.plan.Build)
 	if err != nil {
 		return err
 	}
-	g, err := s.powerOn(setup{from: r.underTest(), config: r.node, files: files})
+	g, err := s.powerOn(setup{from: r.plan.Build, config: r.node, files: files})
 	if err != nil {
 		return err
 	}

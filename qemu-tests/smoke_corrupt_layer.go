@@ -24,11 +24,11 @@ func smokeCorruptLayer(ctx context.Context, r *rig) error {
 			}
 			dist.ServeHTTP(w, request)
 		})
-	}, r.underTest())
+	}, r.plan.Build)
 	if err != nil {
 		return err
 	}
-	g, err := s.powerOn(setup{from: r.underTest(), config: r.node})
+	g, err := s.powerOn(setup{from: r.plan.Build, config: r.node})
 	if err != nil {
 		return err
 	}

@@ -64,8 +64,8 @@ var kubeletFollowsKubeadm = step{"kubelet takes kubeadm's settings once they exi
 	err := g.run(fmt.Sprintf(`kubeadm config print init-defaults | sed 's/advertiseAddress: .*/advertiseAddress: %s/' >/run/kubeadm.yaml
 		for phase in "certs ca" "kubeconfig kubelet" kubelet-start; do kubeadm init phase $phase --config /run/kubeadm.yaml; done`, g.port.Address))
 	if err == nil {
-		err = g.eventually(fmt.Sprintf("%s; %s; %s; [[ $arguments == *--kubeconfig=%s*--config=%s* ]]",
-			healthy, listening, arguments, hostpath.Kubeconfig, hostpath.KubeadmKubeletConfig))
+		err = g.eventually(fmt.Sprintf("%s; %s; %s", healthy, listening,
+			hasArguments("--kubeconfig="+hostpath.Kubeconfig, "--config="+hostpath.KubeadmKubeletConfig)))
 	}
 	if err == nil {
 		err = g.run("kubeadm reset --force; " + stopped + "; " + portFree + "; systemctl start kubelet")

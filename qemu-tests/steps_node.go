@@ -13,7 +13,7 @@ func shellPod(name, more, container, line string) string {
 kind: Pod
 metadata: {name: %s}
 spec: {%s terminationGracePeriodSeconds: 0, containers: [{%s name: main, image: %q, command: [/bin/busybox, sh, -c, %q]}]}
-`, name, more, container, busyboxImage, "/bin/busybox --install -s /bin; trap exit TERM; { "+line+"; } & wait")
+`, name, more, container, busyboxImage, "trap exit TERM; { "+line+"; } & wait")
 }
 
 // earlyPod is a static pod that needs no cluster. It answers with a word that its container chose.

@@ -21,7 +21,6 @@ spec:
       command: [/bin/busybox, sh, -c]
       args:
         - |
-          /bin/busybox --install -s /bin
           mkdir /www
           echo %s $(cat /proc/sys/kernel/random/boot_id) $(ip -4 -o address show eth0 | awk '{print $4}') >/www/index.html
           trap exit TERM # As process 1 it would ignore the signal, and hold up the reboot.

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/imgctl/imgctl/internal/project"
@@ -13,13 +15,13 @@ type text[T any] interface {
 }
 
 // textValue is a flag that accepts what the same key in a YAML file does.
-type textValue[T ~string, P text[T]] struct{ target P }
+type textValue[T any, P text[T]] struct{ target P }
 
 func (v textValue[T, P]) Set(s string) error { return v.target.UnmarshalText([]byte(s)) }
-func (v textValue[T, P]) String() string     { return string(*v.target) }
+func (v textValue[T, P]) String() string     { return fmt.Sprint(*v.target) }
 func (textValue[T, P]) Type() string         { return "string" }
 
-func textFlag[T ~string, P text[T]](cmd *cobra.Command, target P, name, usage string) {
+func textFlag[T any, P text[T]](cmd *cobra.Command, target P, name, usage string) {
 	cmd.Flags().Var(textValue[T, P]{target}, name, usage)
 }
 

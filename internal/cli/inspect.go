@@ -20,7 +20,7 @@ func (a *app) inspectCommand() *cobra.Command {
 	var os images.OS
 	cmd := &cobra.Command{
 		Use:   "inspect [RELEASE | IMAGE]",
-		Short: "Show what is inside a release or any squashfs sysext, and check it",
+		Short: "Show what is inside a release or any squashfs sysext, check it, and say how it was tested",
 		Long: "RELEASE is a release.json, its directory or a project; the default is this project. IMAGE is a .raw file.\n" +
 			"The exit code is 1 if the checks find what would stop a build.",
 		Example: "  imgctl inspect --no-files\n  imgctl inspect kubernetes-v1.34.3-x86-64.raw --os flatcar:lts --json",
@@ -39,7 +39,7 @@ func (a *app) inspectCommand() *cobra.Command {
 			return err
 		}
 		defer contents.Close()
-		if err := contents.Check(cmd.Context(), env, os); err != nil {
+		if err := errors.Join(contents.Check(cmd.Context(), env, os), contents.AddResults(a.log)); err != nil {
 			return err
 		}
 		if *asJSON {
@@ -79,5 +79,32 @@ func printContents(w io.Writer, c *inspect.Contents, withFiles bool) error {
 	for _, f := range c.Findings {
 		fmt.Fprintf(table, "  %s: %s\n", f.Severity, f)
 	}
+	if c.OS != "" {
+		printResults(table, c)
+	}
 	return table.Flush()
+}
+
+func printResults(table io.Writer, c *inspect.Contents) {
+	plain := tree.Printable
+	if len(c.Results) == 0 {
+		fmt.Fprintln(table, "no test has been run on these bytes")
+		return
+	}
+	fmt.Fprintln(table, "\nSUITE\tOS\tRESULT\tCHECKS")
+	for _, r := range c.Results {
+		fmt.Fprintf(table, "%s\t%s, %s\t%s\t%s\n", plain(r.Suite), plain(r.OS), r.Arch, r.Judged, r.Summary())
+	}
+	fmt.Fprintln(table, "\nPACKAGE\tVERSION\tKUBERNETES\tOS\tRESULTS\tCOMMANDS")
+	for _, t := range c.Tested {
+		var suites []string
+		for _, s := range t.Suites {
+			suites = append(suites, s.String())
+		}
+		cells := []string{t.Package, t.Version, strings.Join(t.Kubernetes, ", "), t.OS, strings.Join(suites, ", "), strings.Join(t.Commands, " ")}
+		for i, cell := range cells {
+			cells[i] = plain(cmp.Or(cell, "-"))
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
 }

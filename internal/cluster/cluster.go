@@ -66,12 +66,16 @@ var arguments = map[string][]string{
 		"--service-account-key-file=server.key", "--service-account-signing-key-file=server.key",
 		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
 		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--enable-bootstrap-token-auth", "--allow-privileged",
+		// The host has no kube-proxy, so webhooks and further API servers are called at their pods' addresses.
+		"--enable-aggregator-routing", "--proxy-client-cert-file=proxy.crt", "--proxy-client-key-file=proxy.key",
+		"--requestheader-client-ca-file=proxy-ca.crt", "--requestheader-username-headers=X-Remote-User",
+		"--requestheader-group-headers=X-Remote-Group", "--requestheader-extra-headers-prefix=X-Remote-Extra-",
 	},
 	"kube-controller-manager": {
 		"--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0", "--controllers=*,bootstrapsigner", "--flex-volume-plugin-dir=plugins",
 		"--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key", "--root-ca-file=ca.crt", "--service-account-private-key-file=server.key",
 		// An emulated node can be silent for long.
-		"--node-monitor-grace-period=3m",
+		"--node-monitor-grace-period=3m", "--kube-api-qps=200", "--kube-api-burst=300",
 	},
 	"kube-scheduler": {"--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"},
 }
@@ -95,7 +99,7 @@ func Start(ctx context.Context, network *testnet.Network, options Options) (*Con
 	if err == nil {
 		id, secret, _ := strings.Cut(c.Token, ".")
 		objects := strings.NewReplacer("{id}", id, "{secret}", secret, "{server}", Server.String(), "{version}", options.Version,
-			"{api}", join.KubeadmAPI(options.Version), "{ca}", base64.StdEncoding.EncodeToString([]byte(c.CA))).Replace(joining)
+			"{dns}", dnsAddress.String(), "{api}", join.KubeadmAPI(options.Version), "{ca}", base64.StdEncoding.EncodeToString([]byte(c.CA))).Replace(joining)
 		// The namespaces appear a moment after the server is ready.
 		err = await(ctx, func() error { return c.Apply(ctx, objects) })
 	}
@@ -112,17 +116,21 @@ func Start(ctx context.Context, network *testnet.Network, options Options) (*Con
 func (c *ControlPlane) writeKeys(network *testnet.Network) error {
 	// It is not the network's, which guests trust for everything.
 	ca, err := testnet.NewCA()
-	if err != nil {
+	proxyCA, proxyErr := testnet.NewCA()
+	if err := errors.Join(err, proxyErr); err != nil {
 		return err
 	}
+	proxy, proxyKey, proxyErr := proxyCA.Issue(x509.Certificate{Subject: pkix.Name{CommonName: "front-proxy-client"}})
 	certificate, key, err := ca.Issue(x509.Certificate{
 		Subject:     pkix.Name{CommonName: apiServer, Organization: []string{"system:masters"}},
-		IPAddresses: []net.IP{Server.Addr().AsSlice(), net.IPv4(10, 96, 0, 1)}, DNSNames: []string{"kubernetes.default.svc"},
+		IPAddresses: []net.IP{Server.Addr().AsSlice(), net.IPv4(10, 96, 0, 1)},
+		DNSNames:    []string{"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"},
 	})
 	caKey, keyErr := ca.KeyPEM()
-	errs, admin := []error{err, keyErr}, rand.Text()
+	errs, admin := []error{err, keyErr, proxyErr}, rand.Text()
 	for name, data := range map[string][]byte{
 		"ca.crt": []byte(ca.PEM), "ca.key": caKey, "server.crt": certificate, "server.key": key, "tokens.csv": []byte(admin + ",admin,admin,system:masters\n"),
+		"proxy-ca.crt": []byte(proxyCA.PEM), "proxy.crt": proxy, "proxy.key": proxyKey,
 	} {
 		errs = append(errs, os.WriteFile(filepath.Join(c.options.Dir, name), data, 0o600))
 	}
@@ -134,7 +142,7 @@ func (c *ControlPlane) writeKeys(network *testnet.Network) error {
 func (c *ControlPlane) start(ctx context.Context, server string) error {
 	log := c.options.Log(server)
 	running, stop := context.WithCancel(ctx)
-	process, err := c.network.Start(running, testnet.Program{
+	process, err := c.launch(running, command.Program{
 		Path: filepath.Join(c.options.Programs, server), Args: arguments[server], Dir: c.options.Dir, Stdout: log, Stderr: log,
 	})
 	if err != nil {

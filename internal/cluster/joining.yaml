@@ -51,7 +51,10 @@ data:
     apiVersion: kubelet.config.k8s.io/v1beta1
     kind: KubeletConfiguration
     cgroupDriver: systemd
-    maxPods: 77
+    clusterDNS: ["{dns}"]
+    clusterDomain: cluster.local
+    # Some of upstream's specs start as many pods as fit.
+    maxPods: 40
     podPidsLimit: 7777
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -7,30 +7,45 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/command"
 	"github.com/imgctl/imgctl/internal/testnet"
 )
 
-// Client is the real kubectl, run on the host but inside a test network.
+// Client is the real kubectl, run on the host.
 type Client struct {
-	network       *testnet.Network
+	// Kubeconfig is the path of its file.
+	Kubeconfig string
+
+	launch        command.Launcher
 	programs, dir string
+	env           []string
 }
 
-// NewClient returns a client for the cluster in a kubeconfig. programs has kubectl, and dir is for its files.
+// NewClient returns a client inside a test network, for the cluster in the text of a kubeconfig. programs has kubectl,
+// and dir is for its files.
 func NewClient(network *testnet.Network, programs, dir, kubeconfig string) (*Client, error) {
-	return &Client{network, programs, dir}, os.WriteFile(filepath.Join(dir, "kubeconfig"), []byte(kubeconfig), 0o600)
+	c := &Client{Kubeconfig: filepath.Join(dir, "kubeconfig"), launch: network.Start, programs: programs, dir: dir, env: []string{"HOME=" + dir}}
+	return c, os.WriteFile(c.Kubeconfig, []byte(kubeconfig), 0o600)
+}
+
+// UsersClient returns a client for a cluster of the user's. It has the user's environment, which a login plugin needs.
+func UsersClient(programs, dir, kubeconfigPath string) *Client {
+	return &Client{Kubeconfig: kubeconfigPath, launch: command.Launch, programs: programs, dir: dir, env: os.Environ()}
+}
+
+// Launch is a command.Launcher for other programs that are to reach the cluster as this client does.
+func (c *Client) Launch(ctx context.Context, program command.Program) (command.Process, error) {
+	program.Env = slices.Concat(program.Env, c.env, []string{"KUBECONFIG=" + c.Kubeconfig})
+	return c.launch(ctx, program)
 }
 
 // Start leaves kubectl running. Its output goes to files whose names begin with stem.
-func (c *Client) Start(ctx context.Context, args ...string) (process *testnet.Process, stem string, err error) {
+func (c *Client) Start(ctx context.Context, args ...string) (process command.Process, stem string, err error) {
 	stem = filepath.Join(c.dir, rand.Text())
-	process, err = c.network.Start(ctx, testnet.Program{
-		Path: filepath.Join(c.programs, "kubectl"), Args: args, Dir: c.dir, Stdout: stem + ".out", Stderr: stem + ".err",
-		Env: []string{"HOME=" + c.dir, "KUBECONFIG=kubeconfig"},
-	})
+	process, err = c.Launch(ctx, command.Program{Path: filepath.Join(c.programs, "kubectl"), Args: args, Dir: c.dir, Stdout: stem + ".out", Stderr: stem + ".err"})
 	return process, stem, err
 }
 

@@ -11,7 +11,9 @@ import (
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/check"
+	"github.com/imgctl/imgctl/internal/evidence"
 	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/progress"
 	"github.com/imgctl/imgctl/internal/release"
 	"github.com/imgctl/imgctl/internal/source"
 	"github.com/imgctl/imgctl/internal/sysext"
@@ -29,7 +31,12 @@ type Contents struct {
 	// CheckedAgainst names the system that the findings are for.
 	CheckedAgainst string          `json:"checkedAgainst,omitempty"`
 	Findings       []check.Finding `json:"findings"`
+	// Results are those of the tests on a release's own bytes, and Tested is what they say of each tool.
+	Results []evidence.Result `json:"results,omitempty"`
+	Tested  []evidence.Tested `json:"tested,omitempty"`
 
+	dist    string
+	release release.Release
 	base    images.Base
 	configs map[string]string // Butane, by its path in the release
 	open    []*os.File
@@ -71,7 +78,7 @@ func (c *Contents) addRelease(dist string) error {
 	if err != nil {
 		return err
 	}
-	c.OS, c.Nodes, c.configs = r.OS, r.Nodes, map[string]string{}
+	c.dist, c.release, c.OS, c.Nodes, c.configs = dist, r, r.OS, r.Nodes, map[string]string{}
 	if c.base, err = images.BaseOf(r); err != nil {
 		return err
 	}
@@ -126,6 +133,17 @@ func (c *Contents) Check(ctx context.Context, env source.Env, os images.OS) erro
 		c.CheckedAgainst, c.Findings = profile.Describe(), check.Sorted(append(c.Findings, findings...))
 	}
 	return nil
+}
+
+// AddResults fills in how a release was tested.
+func (c *Contents) AddResults(log *progress.Log) error {
+	if c.dist == "" {
+		return nil
+	}
+	runs, err := evidence.Read(c.dist, log.Warnf)
+	c.Results = evidence.Results(runs, c.release)
+	c.Tested = evidence.TestedTools(c.Results)
+	return err
 }
 
 // Refused returns an error if a finding would stop a build.

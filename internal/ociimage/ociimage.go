@@ -78,6 +78,21 @@ func Open(dir string) (v1.Image, error) {
 	return index.Image(manifest.Manifests[0].Digest)
 }
 
+// Stack returns an image with the layers of others, lowest first, and with a config of its own.
+func Stack(config v1.Config, parts ...v1.Image) (v1.Image, error) {
+	image := parts[0]
+	for _, part := range parts[1:] {
+		layers, err := part.Layers()
+		if err == nil {
+			image, err = mutate.AppendLayers(image, layers...)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return mutate.Config(image, config)
+}
+
 func pack(ctx context.Context, dir string, spec Spec) error {
 	f, err := os.Create(filepath.Join(dir, "layer"))
 	if err != nil {

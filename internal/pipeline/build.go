@@ -142,6 +142,15 @@ func packLayer(ctx context.Context, env source.Env, out *dist, l sysext.Layer, l
 	return release.Layer{
 		ID: l.ID, Version: locked.Version, Revision: locked.Revision, Arch: l.Arch, Origin: locked.Origin,
 		Image: out.addImage(stem(l)+".raw", image), SBOM: out.add(stem(l)+".spdx.json", document),
-		Commands: l.Commands(), Start: l.Start, Components: append([]component.Component{}, l.Components...),
+		Commands: l.Commands(), Start: l.Start, Components: append([]component.Component{}, l.Components...), Tools: toolsOf(l),
 	}, err
+}
+
+func toolsOf(l sysext.Layer) (tools []release.Tool) {
+	for _, name := range l.Commands() {
+		if _, program := l.Tree.Resolve("/usr/bin/" + name); program.From != nil {
+			tools = append(tools, release.Tool{Command: name, Package: program.From.Name, Version: program.From.Version})
+		}
+	}
+	return tools
 }

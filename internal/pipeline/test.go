@@ -4,63 +4,88 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/evidence"
+	"github.com/imgctl/imgctl/internal/evidence/report"
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/release"
 	"github.com/imgctl/imgctl/internal/source"
 	qemutests "github.com/imgctl/imgctl/qemu-tests"
 )
 
-// TestOptions choose what to test. Node, Arch, OS and Focus may be empty.
+// TestOptions choose what to test. Node, Arch and OS may be empty.
 type TestOptions struct {
-	Suites  []string
-	Focus   string
-	Node    string
-	Arch    arch.Arch
-	OS      images.OS
-	Timeout time.Duration
+	Suites []string
+	Node   string
+	Arch   arch.Arch
+	OS     images.OS
+	qemutests.Options
 	// Time is that which the build was given.
 	Time uint32
 }
 
 // Test runs suites on the build in a project's dist/. It returns the records of those that started.
 func Test(ctx context.Context, env source.Env, projectDir string, options TestOptions) ([]*evidence.Run, error) {
-	plan := qemutests.Plan{Focus: options.Focus, Dist: Dist(projectDir), Timeout: options.Timeout}
-	for _, plan.Suite = range options.Suites {
-		if err := plan.Validate(); err != nil {
-			return nil, err
-		}
-	}
-	var err error
-	if plan.Release, err = release.Read(plan.Dist); err != nil {
+	plan, err := planTests(ctx, env, projectDir, options)
+	if err != nil {
 		return nil, err
 	}
-	if plan.Nodes, err = plan.Release.Select(options.Node, options.Arch); err != nil {
-		return nil, err
-	}
-	if plan.Base, err = images.BaseOf(plan.Release); err != nil {
-		return nil, err
-	}
-	if os := cmp.Or(options.OS, plan.Base.OS); os != plan.Base.OS || plan.Base.Pin == nil {
-		if plan.Base, err = os.Resolve(ctx, env, []arch.Arch{plan.Nodes[0].Arch}); err != nil {
-			return nil, err
-		}
-	}
-	plan.Builder = trials{env, projectDir, plan.Release, options.Time}.build
 	runs, failures := []*evidence.Run{}, []error(nil)
 	for _, plan.Suite = range options.Suites {
 		run, err := qemutests.Run(ctx, env, plan)
 		if run != nil {
 			runs = append(runs, run)
+			if err := writeReports(env, plan.Build, run); err != nil {
+				failures = append(failures, err)
+			}
 		}
-		if err != nil && fault.ClassOf(err) != fault.Failed {
+		if failures = append(failures, err); err != nil && fault.ClassOf(err) != fault.Failed {
 			return runs, err
 		}
-		failures = append(failures, err)
 	}
 	return runs, errors.Join(failures...)
+}
+
+func planTests(ctx context.Context, env source.Env, projectDir string, options TestOptions) (plan qemutests.Plan, err error) {
+	plan.Options = options.Options
+	for _, plan.Suite = range options.Suites {
+		if err := plan.Validate(); err != nil {
+			return plan, err
+		}
+	}
+	built, err := release.Read(Dist(projectDir))
+	if err != nil {
+		return plan, err
+	}
+	t := trials{env, projectDir, built, options.Time}
+	plan.Build, plan.Builder = forTests(env, Built{Dir: projectDir, Release: built, Project: t.whole}), t.build
+	if plan.Nodes, err = built.Select(options.Node, options.Arch); err != nil {
+		return plan, err
+	}
+	if plan.Base, err = images.BaseOf(built); err != nil {
+		return plan, err
+	}
+	if os := cmp.Or(options.OS, plan.Base.OS); os != plan.Base.OS || plan.Base.Pin == nil {
+		plan.Base, err = os.Resolve(ctx, env, []arch.Arch{plan.Nodes[0].Arch})
+	}
+	return plan, err
+}
+
+// writeReports brings the page up to date after a run.
+func writeReports(env source.Env, b qemutests.Build, run *evidence.Run) error {
+	if run.Submittable() {
+		dir, err := run.WriteSubmission()
+		if err != nil {
+			return err
+		}
+		env.Log.Stepf("the folder for a CNCF submission: %s", dir)
+	}
+	runs, err := evidence.Read(b.Dist, env.Log.Warnf)
+	if err != nil {
+		return err
+	}
+	env.Log.Stepf("results and logs: %s; report: %s", run.Path(""), report.Path(b.Dist))
+	return report.Write(b.Dist, b.Release, evidence.Results(runs, b.Release))
 }

@@ -27,8 +27,11 @@ type trials struct {
 }
 
 // build is a qemutests.Builder.
-func (t trials) build(ctx context.Context, dir string, like release.Node, version string) (qemutests.Build, error) {
-	p, err := t.project(dir, like, version)
+func (t trials) build(ctx context.Context, dir string, like release.Node, variant qemutests.Variant) (qemutests.Build, error) {
+	if variant.Bare {
+		like.Layers = []string{like.Kubelet.Layer}
+	}
+	p, err := t.project(dir, like, variant)
 	if err != nil {
 		return qemutests.Build{}, err
 	}
@@ -37,21 +40,45 @@ func (t trials) build(ctx context.Context, dir string, like release.Node, versio
 		return qemutests.Build{}, fmt.Errorf("building the test's nodes: %w", err)
 	}
 	for _, l := range t.built.LayersOf(like) {
-		if version == "" && !slices.ContainsFunc(r.Layers, func(made release.Layer) bool { return made.Image == l.Image }) {
+		if variant == (qemutests.Variant{}) && !slices.ContainsFunc(r.Layers, func(made release.Layer) bool { return made.Image == l.Image }) {
 			return qemutests.Build{}, fault.Input.Errorf("layer %s in %s is not what the project gives now; run `imgctl build`", l.ID, Dist(t.dir))
 		}
 	}
-	userData := func(ctx context.Context, node release.Node, merge []string, cluster join.Request) ([]byte, error) {
-		config, err := UserData(ctx, t.env, Built{dir, r, node, func() (*project.Project, error) { return p, nil }}, merge, cluster)
-		return config.Ignition, err
-	}
-	return qemutests.Build{Dist: Dist(dir), Release: r, UserData: userData}, nil
+	return forTests(t.env, Built{Dir: dir, Release: r, Project: func() (*project.Project, error) { return p, nil }}), nil
 }
 
-// project returns the one in dir, with the part of the real project's lock that it needs. It has the OS and the origins
-// of the build, whichever flags chose those.
-func (t trials) project(dir string, like release.Node, version string) (*project.Project, error) {
-	whole, err := project.Load(t.dir, project.Overrides{OS: images.OS(t.built.OS)})
+// forTests describes the build that b is of. Its Node does not count.
+func forTests(env source.Env, b Built) qemutests.Build {
+	of := func(node release.Node) Built { return Built{b.Dir, b.Release, node, b.Project} }
+	return qemutests.Build{
+		Dist: Dist(b.Dir), Release: b.Release,
+		UserData: func(ctx context.Context, node release.Node, merge []string, cluster join.Request) ([]byte, error) {
+			config, err := UserData(ctx, env, of(node), merge, cluster)
+			return config.Ignition, err
+		},
+		JoinFiles: func(node release.Node, cluster join.Request) ([]join.File, error) {
+			plan, err := of(node).plan()
+			if err != nil {
+				return nil, err
+			}
+			if plan.Mode == release.Standalone {
+				plan.Mode = release.Kubeadm
+			}
+			files, _, err := cluster.Files(join.Node{Name: node.Name, Version: node.Kubelet.Version, Plan: plan})
+			return files, err
+		},
+	}
+}
+
+// whole returns the real project, with the OS of its build, whichever flags chose that.
+func (t trials) whole() (*project.Project, error) {
+	return project.Load(t.dir, project.Overrides{OS: images.OS(t.built.OS)})
+}
+
+// project returns the one in dir, with the part of the real project's lock that it needs. It has the origins
+// of the build.
+func (t trials) project(dir string, like release.Node, variant qemutests.Variant) (*project.Project, error) {
+	whole, err := t.whole()
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +92,11 @@ func (t trials) project(dir string, like release.Node, version string) (*project
 		if i >= 0 && built.Origin != "" {
 			p.Layers[i].From = []string{built.Origin}
 		}
-		if i >= 0 && version != "" && built.ID == like.Kubelet.Layer {
-			p.Layers[i].Version = layers.Version(version)
+		if i >= 0 && variant.Version != "" && built.ID == like.Kubelet.Layer {
+			p.Layers[i].Version = layers.Version(variant.Version)
+		}
+		if i >= 0 && variant.Bare {
+			p.Layers[i].With = nil
 		}
 	}
 	locked, found, err := lock.Read(t.dir)

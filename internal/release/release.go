@@ -62,6 +62,15 @@ type Layer struct {
 	// Commands are the names of the programs in /usr/bin.
 	Commands   []string              `json:"commands"`
 	Components []component.Component `json:"components"`
+	// Tools has those of Commands that come from one of Components.
+	Tools []Tool `json:"tools,omitempty"`
+}
+
+// Tool is a command, with the component that it is from.
+type Tool struct {
+	Command string `json:"command"`
+	Package string `json:"package"`
+	Version string `json:"version,omitempty"`
 }
 
 // Files returns all artefacts.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/digest"
@@ -33,22 +34,29 @@ type Kubernetes struct{ Version, Origin string }
 // Upstream reports whether the tests use upstream's own images, and so no stand-ins.
 func (k Kubernetes) Upstream() bool { return k.Origin == "release" }
 
-// ControlPlane returns a tree with etcd, the three servers and kubectl in /usr/bin.
-func (k Kubernetes) ControlPlane(ctx context.Context, env source.Env, a arch.Arch) (*tree.Tree, error) {
-	l := layers.Layer{ID: "control-plane", Version: layers.Version(k.Version)}
+// layer is one of programs, at this version and from this origin.
+func (k Kubernetes) layer(id string) layers.Layer {
+	l := layers.Layer{ID: id, Version: layers.Version(k.Version), From: []string{k.Origin}}
 	// A user's own layer has no origin of ours.
-	if l.From = []string{k.Origin}; k.Origin == "" {
+	if !slices.Contains([]string{"release", "conda-forge", "source"}, k.Origin) {
 		l.From = []string{"conda-forge", "source"}
 	}
-	t, err := assemble(ctx, env, l, a)
-	if err != nil {
-		return nil, err
+	return l
+}
+
+// ControlPlane returns a directory with etcd, the three servers and kubectl, for this host.
+func (k Kubernetes) ControlPlane(ctx context.Context, env source.Env) (string, error) {
+	parts := &kit{ctx: ctx, env: env, arch: arch.Host()}
+	return parts.install(parts.layer(k.layer("control-plane")), parts.layer(layers.Layer{ID: "etcd"}))
+}
+
+// E2E returns a directory with upstream's e2e.test and kubectl, for this host.
+func (k Kubernetes) E2E(ctx context.Context, env source.Env) (string, error) {
+	parts, tests := &kit{ctx: ctx, env: env, arch: arch.Host()}, k.layer("e2e")
+	if !k.Upstream() {
+		tests.From = []string{"source"}
 	}
-	etcd, err := assemble(ctx, env, layers.Layer{ID: "etcd"}, a)
-	if err != nil {
-		return nil, err
-	}
-	return t, t.Overlay(etcd)
+	return parts.install(parts.layer(tests), parts.one("/usr/bin/kubectl", parts.layer(k.layer("control-plane")), "kubectl"))
 }
 
 // assemble returns the files of one of programs. No lock pins them, so their pins stay in the cache.
@@ -78,20 +86,23 @@ func assemble(ctx context.Context, env source.Env, l layers.Layer, a arch.Arch) 
 	return assembled.Tree, err
 }
 
-// Install returns a directory that has the programs of a tree's /usr/bin, to be run on the host.
-func Install(ctx context.Context, env source.Env, t *tree.Tree) (string, error) {
+// install returns a directory that has the programs in /usr/bin of some trees, to be run on the host.
+func (k *kit) install(trees ...*tree.Tree) (string, error) {
+	t := tree.New()
+	for _, part := range trees {
+		k.err = errors.Join(k.err, t.Overlay(part))
+	}
 	key, err := t.Digest()
-	if err != nil {
+	if err := errors.Join(k.err, err); err != nil {
 		return "", err
 	}
-	return env.Cache.Dir(ctx, programsKind, key, func(dir string) error {
+	return k.env.Cache.Dir(k.ctx, programsKind, key, func(dir string) error {
 		for name := range t.Get("/usr/bin").Children() {
-			_, program := t.Resolve("/usr/bin/" + name)
 			f, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE, 0o755)
 			if err != nil {
 				return err
 			}
-			if err := errors.Join(tree.Copy(f, program.Content), f.Close()); err != nil {
+			if err := errors.Join(tree.Copy(f, program(t, name).Content), f.Close()); err != nil {
 				return err
 			}
 		}

@@ -25,7 +25,7 @@ const Host = "registry.k8s.io"
 
 // Source gives a repository its images.
 type Source struct {
-	image   func(ctx context.Context, tag string) (v1.Image, error)
+	image   func(ctx context.Context, reference string) (v1.Image, error)
 	standIn bool
 }
 
@@ -34,10 +34,13 @@ func StandIn(image v1.Image) Source {
 	return Source{func(context.Context, string) (v1.Image, error) { return image, nil }, true}
 }
 
-// Upstream has the host fetch each tag that is asked for from a real repository.
-func Upstream(repository string, a arch.Arch) Source {
-	return Source{image: func(ctx context.Context, tag string) (v1.Image, error) {
-		ref, err := name.NewTag(repository + ":" + tag)
+// anyRepository stands for all that have no source of their own.
+const anyRepository = "*"
+
+// mirror has the host fetch each image that is asked for from upstream's registry.
+func mirror(a arch.Arch) Source {
+	return Source{image: func(ctx context.Context, reference string) (v1.Image, error) {
+		ref, err := name.NewTag(reference)
 		if err != nil {
 			return nil, err
 		}
@@ -50,18 +53,18 @@ type Registry struct {
 	store http.Handler
 
 	mu      sync.Mutex
-	sources map[string]Source
+	sources Images
 	// stored has each image that came from a source, and whether it is a stand-in.
 	stored map[string]bool
 }
 
 // NewRegistry returns an empty registry.
 func NewRegistry() *Registry {
-	return &Registry{store: registry.New(registry.Logger(log.New(io.Discard, "", 0))), sources: map[string]Source{}, stored: map[string]bool{}}
+	return &Registry{store: registry.New(registry.Logger(log.New(io.Discard, "", 0))), sources: Images{}, stored: map[string]bool{}}
 }
 
 // Offer adds repositories, whose images are stored when they are first asked for.
-func (r *Registry) Offer(sources map[string]Source) {
+func (r *Registry) Offer(sources Images) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.Copy(r.sources, sources)
@@ -101,10 +104,13 @@ func (r *Registry) fill(ctx context.Context, repository, tag string) error {
 	defer r.mu.Unlock()
 	reference := Host + "/" + repository + ":" + tag
 	source, offered := r.sources[repository]
+	if !offered {
+		source, offered = r.sources[anyRepository]
+	}
 	if _, stored := r.stored[reference]; stored || !offered {
 		return nil
 	}
-	image, err := source.image(ctx, tag)
+	image, err := source.image(ctx, reference)
 	if err == nil {
 		err = r.Push(ctx, reference, image)
 	}

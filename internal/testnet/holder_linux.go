@@ -38,6 +38,15 @@ type holder struct {
 	control *net.UnixConn
 }
 
+// Privileged reports whether this process is a root that can make a network without a user namespace. Programs on
+// the network then keep root's powers, which some storage servers need.
+func Privileged() bool {
+	const needed = 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_NET_ADMIN | 1<<unix.CAP_NET_RAW | 1<<unix.CAP_DAC_READ_SEARCH
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return os.Geteuid() == 0 && err == nil && sets[0].Effective&needed == needed
+}
+
 func startHolder(ctx context.Context) (*holder, error) {
 	control, theirs, err := socketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
@@ -45,9 +54,11 @@ func startHolder(ctx context.Context) (*holder, error) {
 	}
 	cmd := command.New(ctx, "/proc/self/exe")
 	cmd.Args, cmd.ExtraFiles = []string{holderName}, []*os.File{theirs}
-	cmd.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNET
-	cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-	cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+	if cmd.SysProcAttr.Cloneflags = unix.CLONE_NEWNET; !Privileged() {
+		cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER
+		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
+		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+	}
 	h := &holder{cmd: cmd, control: control}
 	if err = errors.Join(cmd.Start(), theirs.Close()); err == nil {
 		_, err = h.call(request{Bridge: true})

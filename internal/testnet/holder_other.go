@@ -13,6 +13,9 @@ import (
 
 type holder struct{}
 
+// Privileged is never so without Linux.
+func Privileged() bool { return false }
+
 func startHolder(context.Context) (*holder, error) {
 	return nil, fault.Host.Errorf("guests need network namespaces, which only Linux has; run the tests there")
 }

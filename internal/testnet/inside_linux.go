@@ -19,9 +19,7 @@ import (
 
 const (
 	bridgeName = "br0"
-	// done is the answer to a request that succeeded. Any other is an error's text.
-	done = "ok"
-	none = -1
+	none       = -1
 )
 
 // hold is the holder's whole life.
@@ -60,6 +58,9 @@ func (r request) carryOut() (fd int, err error) {
 		return none, makeBridge()
 	case r.Address.IsValid():
 		return none, addAddress(netip.PrefixFrom(r.Address, r.Address.BitLen()))
+	case r.Route != nil:
+		to := &net.IPNet{IP: r.Route.To.Addr().AsSlice(), Mask: net.CIDRMask(r.Route.To.Bits(), 32)}
+		return none, netlink.RouteReplace(&netlink.Route{Dst: to, Gw: r.Route.Via.AsSlice()})
 	case r.Port != 0:
 		return makePort(r.Port)
 	case r.Run != nil:

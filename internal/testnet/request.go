@@ -1,6 +1,10 @@
 package testnet
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/imgctl/imgctl/internal/command"
+)
 
 // request is what the holder can be asked for. One field is set.
 type request struct {
@@ -8,10 +12,19 @@ type request struct {
 	Bridge bool
 	// Address gives the bridge a further address.
 	Address netip.Addr
+	Route   *route
 	// Port asks for a packet socket on a new port with this number.
 	Port int
 	// Socket asks for an IPv4 socket of this type.
 	Socket int
 	// Run starts a program.
-	Run *Program
+	Run *command.Program
 }
+
+type route struct {
+	To  netip.Prefix
+	Via netip.Addr
+}
+
+// done is the answer to a request that succeeded. Any other is an error's text.
+const done = "ok"

@@ -150,6 +150,12 @@ func addressOf(mac net.HardwareAddr) netip.Addr {
 	return netip.AddrFrom4(address)
 }
 
+// Route lets the host's end reach addresses that are behind a guest.
+func (n *Network) Route(to netip.Prefix, via netip.Addr) error {
+	_, err := n.holder.call(request{Route: &route{to, via}})
+	return err
+}
+
 // Dial opens a TCP connection on the network.
 func (n *Network) Dial(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
 	return (&net.Dialer{Control: n.holder.moveInside}).DialContext(ctx, "tcp4", address.String())

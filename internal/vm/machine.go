@@ -1,12 +1,14 @@
 package vm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/command"
@@ -20,6 +22,8 @@ type Guest struct {
 	Ignition []byte
 	// Port may be nil, for a guest without a network.
 	Port *testnet.Port
+	// Processors is 2 unless it is set.
+	Processors int
 	// Console gets the serial output as it comes.
 	Console io.Writer
 	// OnLine, if set, sees each line of it, and may end the guest with an error.
@@ -57,7 +61,7 @@ func (h *Host) Start(ctx context.Context, guest Guest) (*Machine, error) {
 
 // launch starts QEMU, and returns a function that waits for it and says why it ended.
 func (h *Host) launch(m *Machine, guest Guest, scratch string) (wait func() error, err error) {
-	args := h.arguments(guest.Port)
+	args := h.arguments(guest.Port, cmp.Or(guest.Processors, 2))
 	if guest.Ignition != nil {
 		config := filepath.Join(scratch, "config.ign")
 		if err := os.WriteFile(config, guest.Ignition, 0o600); err != nil {
@@ -96,7 +100,7 @@ func (h *Host) launch(m *Machine, guest Guest, scratch string) (wait func() erro
 // option escapes a value in one of QEMU's lists of options.
 func option(value string) string { return strings.ReplaceAll(value, ",", ",,") }
 
-func (h *Host) arguments(port *testnet.Port) []string {
+func (h *Host) arguments(port *testnet.Port, processors int) []string {
 	b := boards[h.arch]
 	accelerator, cpu := "tcg,thread=multi,tb-size=1024", b.emulatedCPU
 	if h.Accelerator == kvm {
@@ -104,7 +108,7 @@ func (h *Host) arguments(port *testnet.Port) []string {
 	}
 	args := []string{
 		"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio",
-		"-machine", b.machine, "-accel", accelerator, "-cpu", cpu, "-smp", "2", "-m", "3072",
+		"-machine", b.machine, "-accel", accelerator, "-cpu", cpu, "-smp", strconv.Itoa(processors), "-m", "3072",
 		"-drive", "if=pflash,format=raw,readonly=on,file=" + option(h.firmware[0]),
 		"-drive", "if=pflash,format=raw,snapshot=on,file=" + option(h.firmware[1]),
 		"-drive", "if=none,id=disk,snapshot=on,format=" + h.disk.Format + ",file=" + option(h.disk.Path),

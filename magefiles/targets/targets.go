@@ -39,6 +39,18 @@ func Node(ctx context.Context) error {
 	return run(ctx, "test", "node")
 }
 
+// Volumes builds, and has pods use real storage servers through the layer's host tools.
+func Volumes(ctx context.Context) error {
+	mg.CtxDeps(ctx, build)
+	return run(ctx, "test", "volumes")
+}
+
+// Conformance builds, and runs upstream's conformance specs on two nodes.
+func Conformance(ctx context.Context) error {
+	mg.CtxDeps(ctx, build)
+	return run(ctx, "test", "conformance")
+}
+
 // Clean removes dist/. The lock and the cache stay.
 func Clean() error { return pipeline.Clean(".") }
 

@@ -54,7 +54,9 @@ func (p *parts) addModules(ctx context.Context, version, scratch string) error {
 		return err
 	}
 	modules.Remove("lib")
-	return p.system.Overlay(modules)
+	// kubeadm's checks read the kernel's config. Flatcar's kernel has it built in, and Debian's keeps it in /boot.
+	config, err := read(p.boot, "/boot/config-"+version)
+	return errors.Join(err, modules.Put(path.Join(modulesDir, version, "config"), tree.NewText(string(config))), p.system.Overlay(modules))
 }
 
 // initramfs holds busybox, our script, and the early modules with numbers that give their order.

@@ -23,7 +23,7 @@ import (
 )
 
 // revision changes with this package's code, so that cached disks are made again. Changes to its files do not need it.
-const revision = "2"
+const revision = "3"
 
 // files has what package scripts would have written, in root/, and the initramfs's own files, in initramfs/.
 //

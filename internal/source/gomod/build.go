@@ -23,7 +23,7 @@ import (
 
 // Build says what to make of a module.
 type Build struct {
-	// Packages are main packages, relative to the module.
+	// Packages are main packages, relative to the module. PACKAGE.test is the program of a package's tests.
 	Packages []string
 	Tags     []string
 	// Set gives string variables their values, by import path and name.
@@ -57,13 +57,36 @@ func Tree(ctx context.Context, env source.Env, pin lock.Module, a arch.Arch, b B
 		}
 		done := env.Log.Longf("compiling %s %s (%s)", pin.Path, pin.Version, b.summary())
 		defer done()
-		if _, err := ws.run(ctx, slices.Concat([]string{"build", "-o", "bin/"}, args, packages)...); err != nil {
+		if err := ws.compile(ctx, args, packages); err != nil {
 			return nil, fault.Input.Errorf("cannot build %s: %w\ncheck `packages:`, `tags:` and the version", pin.Path, err)
 		}
 		t := tree.New()
 		return t, errors.Join(collect(w, t, filepath.Join(ws.dir, "bin"), everything, "/", 0o755),
 			collect(w, t, ws.module, licenseFile, source.Licenses, 0o644))
 	})
+}
+
+// splitTests returns the main packages, and the packages whose tests are wanted.
+func splitTests(packages []string) (programs, tests []string) {
+	for _, name := range packages {
+		if tested, ok := strings.CutSuffix(name, ".test"); ok {
+			tests = append(tests, tested)
+		} else {
+			programs = append(programs, name)
+		}
+	}
+	return programs, tests
+}
+
+func (ws *workspace) compile(ctx context.Context, args, packages []string) (err error) {
+	programs, tests := splitTests(packages)
+	if len(programs) > 0 {
+		_, err = ws.run(ctx, slices.Concat([]string{"build", "-o", "bin/"}, args, programs)...)
+	}
+	if len(tests) > 0 && err == nil {
+		_, err = ws.run(ctx, slices.Concat([]string{"test", "-c", "-vet=off", "-o", "bin/"}, args, tests)...)
+	}
+	return err
 }
 
 func (b Build) summary() string {
@@ -140,12 +163,21 @@ func (ws *workspace) prepare(ctx context.Context, env source.Env, pin lock.Modul
 
 func (ws *workspace) fetchImports(ctx context.Context, m downloaded, b Build, packages []string) error {
 	for _, name := range b.Packages {
-		if _, err := os.Stat(filepath.Join(m.Dir, name)); err != nil || !filepath.IsLocal(name) {
+		if _, err := os.Stat(filepath.Join(m.Dir, strings.TrimSuffix(name, ".test"))); err != nil || !filepath.IsLocal(name) {
 			return fault.Input.Errorf("Go module %s has no folder %s; `packages:` are relative to the module", m.Path, name)
 		}
 	}
 	const notMain = `-f={{if and (not .DepOnly) (ne .Name "main")}}{{.ImportPath}}{{end}}`
-	libraries, err := ws.run(ctx, append([]string{"list", "-deps", notMain, "-tags=" + strings.Join(b.Tags, ",")}, packages...)...)
+	programs, tests := splitTests(packages)
+	list := []string{"list", "-deps", notMain, "-tags=" + strings.Join(b.Tags, ",")}
+	var libraries string
+	var err error
+	if len(programs) > 0 {
+		libraries, err = ws.run(ctx, slices.Concat(list, programs)...)
+	}
+	if len(tests) > 0 && err == nil {
+		_, err = ws.run(ctx, slices.Concat(list, []string{"-test"}, tests)...)
+	}
 	if err != nil {
 		return fault.Download.Errorf("cannot get what %s imports: %w\ncheck GOPROXY; a module whose go.mod points to its own folders needs `siblings:`",
 			m.Path, err)

@@ -1,0 +1,77 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Program is something to leave running.
+type Program struct {
+	Path string
+	Args []string
+	// Env is the whole environment.
+	Env []string
+	Dir string
+	// Stdout and Stderr name files to append to. They may be the same.
+	Stdout, Stderr string
+}
+
+// Process is a running Program.
+type Process interface {
+	// Wait returns once the program has ended, with an error unless its status was 0.
+	Wait() error
+	// Stop kills the program with its process group, and waits until it is gone.
+	Stop()
+}
+
+// Launcher starts a program somewhere, and kills it when ctx ends.
+type Launcher func(ctx context.Context, program Program) (Process, error)
+
+// Launch is the Launcher for this process's own network.
+func Launch(ctx context.Context, program Program) (Process, error) {
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	stdout, outErr := os.OpenFile(program.Stdout, flags, 0o644)
+	defer stdout.Close()
+	stderr, errErr := os.OpenFile(program.Stderr, flags, 0o644)
+	defer stderr.Close()
+	if err := errors.Join(outErr, errErr); err != nil {
+		return nil, err
+	}
+	running, kill := context.WithCancel(ctx)
+	cmd := New(running, program.Path, program.Args...)
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, program.Env...), program.Dir, stdout, stderr
+	if err := cmd.Start(); err != nil {
+		kill()
+		return nil, err
+	}
+	p := &process{kill: kill, ended: make(chan struct{})}
+	go func() {
+		defer close(p.ended)
+		defer kill()
+		if p.err = cmd.Wait(); p.err != nil && ctx.Err() != nil {
+			p.err = context.Cause(ctx)
+		} else if p.err != nil {
+			p.err = fmt.Errorf("%s ended: %w", filepath.Base(program.Path), p.err)
+		}
+	}()
+	return p, nil
+}
+
+type process struct {
+	kill  func()
+	ended chan struct{}
+	err   error
+}
+
+func (p *process) Wait() error {
+	<-p.ended
+	return p.err
+}
+
+func (p *process) Stop() {
+	p.kill()
+	<-p.ended
+}

@@ -1,0 +1,4 @@
+format: 1
+sources:
+  - go: github.com/coredns/coredns@v1.13.2
+    tags: [grpcnotrace]

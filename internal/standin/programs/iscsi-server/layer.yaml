@@ -1,0 +1,4 @@
+# Runs the iSCSI target of the node's kernel.
+format: 1
+sources:
+  - dir: files

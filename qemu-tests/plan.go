@@ -1,0 +1,111 @@
+package qemutests
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/imgctl/imgctl/images"
+	"github.com/imgctl/imgctl/internal/e2e"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/suggest"
+)
+
+// Options choose what of a suite runs, and how. The zero value of each is its default.
+type Options struct {
+	// Focus is the name of the one scenario to run. For upstream's specs it is a regular expression, as Skip is.
+	Focus string
+	// Timeout is for each scenario or spec, and does not count the time that fetching and building take.
+	Timeout time.Duration
+	// Upstream runs upstream's specs on the suite's subject, in place of our scenarios.
+	Upstream bool
+	SpecOptions
+}
+
+// SpecOptions apply to upstream's specs only.
+type SpecOptions struct {
+	Skip  string
+	Quick bool
+	Shard e2e.Shard
+	// Resume keeps what has passed in earlier runs on the same bytes. Merge keeps their failures too, and runs nothing.
+	Resume, Merge bool
+	// Parallel is how many specs run side by side.
+	Parallel int
+	// Kubeconfig is the path of one for a cluster of the user's.
+	Kubeconfig string
+}
+
+// Plan says what to test.
+type Plan struct {
+	Suite string
+	Options
+	Build
+	// Nodes are of one architecture.
+	Nodes   []release.Node
+	Base    images.Base
+	Builder Builder
+}
+
+// name is the suite's in records.
+func (p Plan) name() string {
+	if p.Upstream && suites[p.Suite].specs == "" {
+		return p.Suite + "-upstream"
+	}
+	return p.Suite
+}
+
+// Validate checks the name of the suite, and that the options fit it.
+func (p Plan) Validate() error {
+	if _, known := suites[p.Suite]; !known {
+		return fault.Input.Errorf("there is no suite %q; %s", p.Suite, suggest.Hint(p.Suite, slices.Collect(maps.Keys(suites))))
+	}
+	s, known := suites[p.name()]
+	switch {
+	case !known:
+		return fault.Input.Errorf("upstream has no specs for the suite %s; leave out --upstream", p.Suite)
+	case p.Timeout <= 0 || p.Parallel < 0:
+		return fault.Input.Errorf("--timeout and --parallel must be above 0")
+	case s.specs != "":
+		_, err := p.choice()
+		return err
+	case p.SpecOptions != SpecOptions{}:
+		return fault.Input.Errorf("--skip, --quick, --shard, --resume, --merge, --parallel and --kubeconfig are for upstream's specs, "+
+			"and the suite %s has none; use them with `conformance` or `volumes --upstream`", p.Suite)
+	}
+	var names []string
+	for _, scenario := range s.scenarios {
+		names = append(names, scenario.name)
+	}
+	if p.Focus != "" && !slices.Contains(names, p.Focus) {
+		return fault.Input.Errorf("nothing would run: the suite %s has no scenario %q; %s", p.Suite, p.Focus, suggest.Hint(p.Focus, names))
+	}
+	return nil
+}
+
+// subjects returns the nodes that the suite runs for.
+func (p Plan) subjects() (nodes []release.Node, err error) {
+	s := suites[p.name()]
+	for _, n := range p.Nodes {
+		if s.everyNode || n.Kubelet != nil && !slices.ContainsFunc(nodes, func(taken release.Node) bool { return taken.Kubelet.Layer == n.Kubelet.Layer }) {
+			nodes = append(nodes, n)
+		}
+	}
+	if len(nodes) == 0 {
+		return nil, fault.Input.Errorf("nothing would run: the suite %s needs a node with the kubernetes layer", p.Suite)
+	}
+	if s.specs != "" && len(nodes) > 1 {
+		return nil, fault.Input.Errorf("upstream's specs are for one Kubernetes version, and the nodes %s and %s differ in theirs; choose one with --node",
+			nodes[0].Name, nodes[1].Name)
+	}
+	for _, n := range nodes {
+		if p.bootsConfigs() {
+			err = errors.Join(err, p.obstacles(n))
+		}
+	}
+	return nodes, err
+}
+
+// bootsConfigs reports whether the nodes' own configs are known to boot, and not only their layers.
+func (p Plan) bootsConfigs() bool { return !suites[p.name()].ownNodes && p.Kubeconfig == "" }

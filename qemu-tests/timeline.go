@@ -1,0 +1,56 @@
+package qemutests
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/imgctl/imgctl/internal/evidence"
+	"github.com/imgctl/imgctl/internal/vm"
+)
+
+// bootEvents prints the time since the kernel's start in microseconds and a name on each line, and last the present time.
+const bootEvents = `at() { echo "$(systemctl show $1 --value --property="$2"TimestampMonotonic) $3"; }
+	at "" Userspace "Ignition is done, and systemd starts"
+	at systemd-sysext.service ActiveEnter "the layers are merged"
+	at containerd.service ActiveEnter "containerd is up"
+	at multi-user.target ActiveEnter "all units have started"
+	journalctl --boot --unit=kubelet --output=short-monotonic _PID=1 | awk -F'[][]' '/Started/ && !seen++ {printf "%.0f kubelet starts\n", $2 * 1e6}'
+	awk '{printf "%.0f\n", $1 * 1e6}' /proc/uptime`
+
+// noteBoot records the timeline of the guest's first boot, if it has not been. It must be called before any reboot.
+func (g *guest) noteBoot(ctx context.Context, shell *vm.Shell) {
+	if g.poweredOn.IsZero() {
+		return
+	}
+	out, err := shell.Run(ctx, bootEvents)
+	if events := timeline(out, time.Since(g.poweredOn)); err == nil {
+		g.record.Boots = append(g.record.Boots, evidence.Boot{Guest: g.node.Name + "/" + g.scenario + "/" + g.hostname(), Events: events})
+	}
+	g.poweredOn = time.Time{}
+}
+
+// timeline reads what bootEvents printed, some time after the power came on.
+func timeline(out string, elapsed time.Duration) []evidence.Event {
+	times := map[string]time.Duration{}
+	for line := range strings.Lines(out) {
+		number, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if micro, err := strconv.ParseInt(number, 10, 64); err == nil && micro > 0 {
+			times[name] = time.Duration(micro) * time.Microsecond
+		}
+	}
+	kernel := elapsed - times[""]
+	events := []evidence.Event{{Name: "the firmware starts the kernel", Seconds: evidence.Seconds(kernel)}}
+	for name, at := range times {
+		if name != "" {
+			events = append(events, evidence.Event{Name: name, Seconds: evidence.Seconds(kernel + at)})
+		}
+	}
+	slices.SortStableFunc(events, func(a, b evidence.Event) int {
+		return cmp.Or(cmp.Compare(a.Seconds, b.Seconds), strings.Compare(a.Name, b.Name))
+	})
+	return events
+}
