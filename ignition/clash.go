@@ -156,7 +156,7 @@ func claims(c types.Config) (all []claim) {
 	for _, u := range c.Systemd.Units {
 		switch e, at := (check.Entry{List: check.Units, Name: u.Name}), path.Join(check.AdminUnits, u.Name); {
 		case util.IsTrue(u.Mask):
-			all = append(all, claim{Entry: e, path: at, target: util.StrToPtr("/dev/null")})
+			all = append(all, claim{Entry: e, path: at, target: new("/dev/null")})
 		case util.NotEmpty(u.Contents):
 			all = append(all, claim{Entry: e, path: at, text: u.Contents})
 		}
@@ -210,7 +210,7 @@ func equal[T any](a, b T) bool { return reflect.DeepEqual(a, b) }
 
 // sameFile reports whether two entries give one result, however their contents are encoded.
 func sameFile(a, b types.File) bool {
-	perm := func(f types.File) int { return *cmp.Or(f.Mode, util.IntToPtr(0o644)) }
+	perm := func(f types.File) int { return *cmp.Or(f.Mode, new(0o644)) }
 	a.Overwrite, b.Overwrite = nil, nil
 	return equal(a.Node, b.Node) && perm(a) == perm(b) && sameResource(a.Contents, b.Contents) && slices.EqualFunc(a.Append, b.Append, sameResource)
 }

@@ -27,8 +27,8 @@ import (
 type Addition check.Snippet
 
 // Load reads a Butane file of the flatcar variant, or Ignition's JSON. A name that is not absolute is relative to dir,
-// and the local files that the config names are relative to the file itself. What Butane only warns of is an error,
-// since it would silently do nothing.
+// and the local files that the config names are relative to the file itself. A key that Butane would ignore is
+// an error.
 func Load(dir, name string) (Addition, error) {
 	at := name
 	if !filepath.IsAbs(at) {
@@ -39,7 +39,7 @@ func Load(dir, name string) (Addition, error) {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
 	if err != nil {
-		return Addition{}, fault.Input.Errorf("%w; name a Butane file, relative to the project", err)
+		return Addition{}, fault.Input.Errorf("%w; name a Butane or Ignition file, relative to the project", err)
 	}
 	f := userFile{name: name, text: data}
 	if f.root, err = yamlfile.Decode(name, data, 1, &f.tree); err != nil && !f.isJSON() {
@@ -98,11 +98,19 @@ func (f userFile) translate(dir string) (types.Config, error) {
 	return config, f.root.Wrap(err)
 }
 
-var quotedValue = regexp.MustCompile("(?s)the single value `.*?`")
+var quotedValue = regexp.MustCompile("(?s) but found (?:the single value `|\").*")
 
-// unquoted takes values out of a message, since a snippet's may be secret.
+// unquoted takes values out of the messages of yamlfile, since a snippet's may be secret.
 func unquoted(err error) error {
-	return fault.Input.Errorf("%s", quotedValue.ReplaceAllString(err.Error(), "a single value"))
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return fault.Input.Errorf("%s", quotedValue.ReplaceAllString(err.Error(), ""))
+	}
+	var errs []error
+	for _, err := range joined.Unwrap() {
+		errs = append(errs, unquoted(err))
+	}
+	return errors.Join(errs...)
 }
 
 // flatten merges the configs that a config carries in itself, as a node would, so that they are checked too.
@@ -143,9 +151,6 @@ func (a Addition) decimalModes() error {
 	look := func(list check.List, path string, perm *int) {
 		if perm != nil && (*perm >= 0o1000 && *perm <= 777 || butaneutil.CheckForDecimalMode(*perm, list == check.Directories) != nil) {
 			errs = append(errs, fault.Input.Errorf("%s%s: mode %d is a decimal number, and means %#[3]o; write 0%[3]d in Butane, or its decimal value in JSON",
-				check.Snippet(a).At(check.Entry{List: list, Name: path}), path, *perm))
-		} else if perm != nil && *perm > 0o777 {
-			errs = append(errs, fault.Input.Errorf("%s%s: Ignition drops the setuid, setgid and sticky bits of mode %#o; set them with a line in /etc/tmpfiles.d",
 				check.Snippet(a).At(check.Entry{List: list, Name: path}), path, *perm))
 		}
 	}

@@ -42,8 +42,8 @@ func (c Config) Merge(additions ...Addition) (Config, error) {
 // WithFile returns c with one more file, which takes the place of one that the OS may have.
 func (c Config) WithFile(path string, mode int, text string) (Config, error) {
 	f := types.File{
-		Node:          types.Node{Path: path, Overwrite: util.BoolToPtr(true)},
-		FileEmbedded1: types.FileEmbedded1{Mode: &mode, Contents: types.Resource{Source: util.StrToPtr("data:," + dataurl.EscapeString(text))}},
+		Node:          types.Node{Path: path, Overwrite: new(true)},
+		FileEmbedded1: types.FileEmbedded1{Mode: &mode, Contents: types.Resource{Source: new("data:," + dataurl.EscapeString(text))}},
 	}
 	a := Addition{File: "added at launch"}
 	a.Config.Ignition.Version, a.Config.Storage.Files = types.MaxVersion.String(), []types.File{f}

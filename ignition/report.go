@@ -23,7 +23,10 @@ func problems(r report.Report) []report.Entry {
 
 // passed has parts of the warnings that do no harm, or that a rule of ours judges with more to go on.
 var passed = []string{
-	strings.ToLower(ignerrors.ErrInsecureProxy.Error()),
+	strings.ToLower(ignerrors.ErrInsecureProxy.Error()), strings.ToLower(ignerrors.ErrFilesystemImplicitWipe.Error()),
+	strings.ToLower(ignerrors.ErrHardLinkSpecifiesOwner.Error()),
+	// flatten reads a merged config of any spec.
+	strings.ToLower(common.ErrUnkownIgnitionVersion.Error()),
 	// Butane takes YAML's aliases for mistakes.
 	"unused key <<", "unused key x-", "context tree does not match",
 	"install section", strings.ToLower(common.ErrDecimalMode.Error()), strings.ToLower(ignerrors.ErrModeSpecialBits.Error()),
@@ -36,6 +39,7 @@ var remedies = []struct{ part, remedy string }{
 	{"unused key", "it would do nothing, so correct it, or use a version that has it"},
 	{ignerrors.ErrFileIllegalMode.Error(), "write it in octal, as in 0644"},
 	{ignerrors.ErrDuplicate.Error(), "join the two"},
+	{ignerrors.ErrPartitionsOverwritten.Error(), "name one of its partitions, as in /dev/disk/by-partlabel/NAME"},
 }
 
 var (
