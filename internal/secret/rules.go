@@ -3,6 +3,7 @@ package secret
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -17,11 +18,12 @@ type rule struct {
 // Parts of the forms.
 const (
 	// keyStart is what comes before a key in a config file, an environment or a command line, but not in prose.
-	keyStart = `(?m)(?:^[ \t-]*|[{,;"'][ \t]*|--|\bexport |\bEnvironment=|[ \t](?:-e|--env)[ =])`
-	assigns  = `\\?["']?[ \t]*[:=][ \t]*\\?["']?`
-	word     = `([^\s"',\\]+)`
-	token    = `[a-z0-9]{6}\.[a-z0-9]{16}`
-	headers  = `(?:proxy-)?authorization|x-[\w-]*(?:token|api-?key|secret)|private-token|job-token|api-key`
+	keyStart  = `(?m)(?:^[ \t-]*|[{,;"'][ \t]*|--|\bexport |\bEnvironment=|[ \t](?:-e|--env)[ =])`
+	assigns   = `\\?["']?[ \t]*[:=][ \t]*\\?["']?`
+	word      = `([^\s"',\\]+)`
+	thenValue = `["']?[\s,]+["']?value` + assigns
+	token     = `[a-z0-9]{6}\.[a-z0-9]{16}`
+	headers   = `(?:proxy-)?authorization|x-[\w-]*(?:token|api-?key|secret)|private-token|job-token|api-key`
 )
 
 // rules has the more specific ones first, since the first that finds a secret on a line names it.
@@ -49,20 +51,29 @@ var rules = []rule{
 	{Password, regexp.MustCompile(`\b(?:curl|wget)\b.*? (?:-u|--user)[ =]["']?[^\s:"']+:` + word), literal},
 	{Password, regexp.MustCompile(keyStart + `(?i:[\w.-]*(?:password|passphrase|secret_?access_?key|secret_key|client_?secret))` + assigns + word), literal},
 	{Password, regexp.MustCompile(keyStart + `(?i:(?:[\w.-]*[_-])?(?:token|api_?key|auth_?key))` + assigns + `([\w.:+/=-]{16,})`), literal},
+	// A pod gives a probe's header and a variable as a name and a value.
+	{AuthHeader, regexp.MustCompile(`(?i)\bname` + assigns + `(?:` + headers + `)` + thenValue + `(?:(?:basic|bearer|token)[ \t]+|\b)` + word), credential},
+	{Password, regexp.MustCompile(`\bname` + assigns + `\w*(?:PASSWORD|SECRET_ACCESS_KEY|CLIENT_SECRET)` + thenValue + word), literal},
 	// A Ceph keyring.
 	{Password, regexp.MustCompile(`\b(?:key|secret)` + assigns + `(AQ[A-Za-z0-9+/]{36}==)`), always},
 }
 
 var (
 	login = regexp.MustCompile(`^[!-~]+:[ -~\n]+$`)
-	// standIn is a variable, a placeholder, a path, a switch or the start of a nested value.
-	standIn = regexp.MustCompile("^(?:\\$[A-Za-z_{($]|\\$\\d$|%[a-zA-Z]|[<{\\[(`/]|[|>][+-]?$|\\.+/|\\W+$|(?i:true|false|yes|no|on|off|none|null|0|1)\\W*$)")
+	// standIn is a variable, a placeholder, a path, a switch, the start of a nested value, or the fixed word that Oracle's
+	// metadata service wants as a bearer token.
+	standIn = regexp.MustCompile("^(?:\\$[A-Za-z_{($]|\\$\\d$|%[a-zA-Z]|[<{\\[(`/]|[|>][+-]?$|\\.+/|\\W+$|Oracle$|(?i:true|false|yes|no|on|off|none|null|0|1)\\W*$)")
 	header  = regexp.MustCompile(`(?i)auth|token|secret|password|cookie|key$`)
 )
 
 func always(string) bool { return true }
 
 func literal(value string) bool { return !standIn.MatchString(value) }
+
+// credential is literal for a header's value, where the scheme alone is none.
+func credential(value string) bool {
+	return literal(value) && !slices.Contains([]string{"basic", "bearer", "token"}, strings.ToLower(value))
+}
 
 // Header reports whether an HTTP header of this name carries a credential.
 func Header(name string) bool { return header.MatchString(name) }

@@ -47,7 +47,8 @@ const (
 // empty value and a variable or placeholder in place of a value are no secrets.
 func Find(data []byte) []Found { return find(data, maxEncodings) }
 
-var comment = regexp.MustCompile(`(?m)^[ \t]*(?:#|;|//).*|[ \t]#[ \t][^"'\n]*$`)
+// harmless matches comments, and the key of etcd's cluster token, which only tells clusters apart.
+var harmless = regexp.MustCompile(`(?m)^[ \t]*(?:#|;|//).*|[ \t]#[ \t][^"'\n]*$|(?i:initial[-_]cluster[-_]token)`)
 
 func find(data []byte, encodings int) []Found {
 	if unpacked, err := gzip.NewReader(bytes.NewReader(data)); err == nil && encodings > 0 {
@@ -61,7 +62,7 @@ func find(data []byte, encodings int) []Found {
 	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
 		data = decoded
 	}
-	text := comment.ReplaceAllString(string(data), "")
+	text := harmless.ReplaceAllString(string(data), "")
 	line := func(offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 	var all []Found
 	for _, r := range rules {
