@@ -26,12 +26,14 @@ type Provisioning struct {
 	Snippets []Snippet
 	// AtLaunch is set if the snippets may be for one machine alone.
 	AtLaunch bool
+	// InCluster is set for a node whose mode is not standalone. It reboots itself only where the project says so.
+	InCluster bool
 }
 
 // snippetRules each look at one snippet on its provisioned node.
 var snippetRules = []func(*review){
 	(*review).storage, (*review).resources, (*review).mounts, (*review).extensions, (*review).accounts,
-	(*review).units, (*review).identity,
+	(*review).units, (*review).settings, (*review).identity,
 }
 
 // Snippets finds what validates, but would fail the boot or silently do nothing. The error is for a layer's file that
@@ -60,7 +62,7 @@ type machine struct {
 	entries map[string][]entry
 	// unseen names something whose contents only the node will know, or is empty.
 	unseen string
-	// texts has the lines of all that is written, by path.
+	// texts has all that is written, by path, but for kubelet's settings, which name many paths and create none.
 	texts map[string]string
 	err   error
 }

@@ -94,7 +94,7 @@ func (r *review) lostRuntime(e entry, name string) {
 	const runtime = "containerd.service"
 	extension := r.flatcar.os.Extensions[name]
 	if _, unit := r.flatcar.unit(runtime); unit == nil && extension != nil && extension.Get(path.Join(hostpath.Units, runtime)) != nil &&
-		r.get(hostpath.Kubelet) != nil && r.unseen == "" && r.mentions("containerd")+r.mentions("crio") == 0 {
+		r.get(hostpath.Kubelet) != nil && r.unseen == "" && r.get("/usr/bin/crio") == nil && r.mentions("containerd")+r.mentions("crio") == 0 {
 		r.report(Error, e.Entry, "it turns off the node's only container runtime, so kubelet could run no pod", "remove it, or add the containerd layer")
 	}
 }
@@ -129,7 +129,7 @@ func (r *review) extensionImage(e entry, at, name string) {
 		r.report(Error, e.Entry, "this name does not match the extension-release file inside the image"+blocks,
 			"keep the file in "+hostpath.ExtensionImages+", and link to it from "+hostpath.ExtensionLink(ownName[1]))
 	case fileName != nil && strings.HasSuffix(file, ".raw") && !strings.HasPrefix(file, strings.FieldsFunc(name+"_-", isVersionMark)[0]+"-"):
-		r.report(Error, e.Entry, "the image is the extension "+fileName[1]+", so this name does not match its extension-release file"+blocks,
+		r.report(Warning, e.Entry, "the image seems to be the extension "+fileName[1]+", so this name would not match its extension-release file"+blocks,
 			"name it "+fileName[1]+".raw")
 	case image == nil && !fixed(target) && len(r.merged.Ignition.Config.Merge)+r.mentions(path.Dir(target)) == 0 && !tree.Within(target, "/oem"):
 		r.report(Error, e.Entry, "it leads to "+target+", which nothing writes, so systemd skips it without a word", "correct the target, or add that file")

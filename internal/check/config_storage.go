@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -29,7 +30,11 @@ func (e entry) empty() bool { return e.List == Files && !e.remote && e.made.Cont
 
 func storageEntries(c types.Config) (all []entry) {
 	for _, d := range c.Storage.Directories {
-		all = append(all, entry{Entry: Entry{Directories, d.Path}, Node: d.Node, made: tree.NewDir()})
+		e := entry{Entry: Entry{Directories, d.Path}, Node: d.Node, made: tree.NewDir()}
+		if d.Mode != nil {
+			e.made.Perm = tree.Perm(*d.Mode)
+		}
+		all = append(all, e)
 	}
 	for _, f := range c.Storage.Files {
 		e := entry{Entry: Entry{Files, f.Path}, Node: f.Node, sourced: f.Contents.Source != nil}
@@ -96,7 +101,8 @@ func (m *machine) mountOf(name string) (dir string) {
 // write does what Ignition does. An entry that cannot be written is left out, and the rules report it.
 func (m *machine) write() {
 	put := func(name string, node *tree.Node) {
-		if at := m.destination(name); !fixed(at) && m.written.Put(at, node) == nil && node.Kind == tree.File {
+		at := m.destination(name)
+		if !fixed(at) && m.written.Put(at, node) == nil && node.Kind == tree.File && !kubeletSetting(at) {
 			m.texts[at] = string(m.read(node))
 		}
 	}
@@ -130,6 +136,9 @@ func (r *review) storage() {
 		if at := r.destination(e.Name); r.place(e, at) {
 			r.occupied(e, at)
 			r.hardLink(e)
+		}
+		if e.made.Perm > 0o777 {
+			r.report(Warning, e.Entry, fmt.Sprintf("Ignition drops the setuid, setgid and sticky bits of mode %#o", e.made.Perm), "set them with a line in /etc/tmpfiles.d")
 		}
 	}
 }
@@ -173,10 +182,11 @@ func hiddenRemedy(dir string) string {
 // fileAbove returns the parent of a path that is a regular file, or "".
 func (m *machine) fileAbove(at string) string {
 	for dir := path.Dir(at); dir != "/"; dir = path.Dir(dir) {
-		if node := cmp.Or(m.written.Get(dir), m.pristine(dir)); node != nil && node.Kind == tree.File {
-			return dir
+		there := m.pristine(dir)
+		if entries := m.entries[dir]; entries != nil {
+			there = entries[0].made
 		}
-		if slices.ContainsFunc(m.entries[dir], func(e entry) bool { return e.List == Files }) {
+		if there != nil && there.Kind == tree.File {
 			return dir
 		}
 	}

@@ -81,7 +81,7 @@ func (r *review) part(e Entry, name, text string) bool {
 		r.needsUnit(e, "it needs", other)
 	}
 	for _, other := range own.Words("Wants", "Upholds", "After", "Before") {
-		if at, _ := r.unit(other); at == "" && hasFile(other) && !r.shipsUnit(other) && r.nearUnit(other) != "" {
+		if at, _ := r.unit(other); at == "" && hasFile(other) && !r.shipsUnit(other) && !r.generated(other) && r.nearUnit(other) != "" {
 			r.report(Warning, e, "it names "+other+", which the node would not have, so that has no effect", `did you mean "`+r.nearUnit(other)+`"?`)
 		}
 	}
@@ -97,20 +97,25 @@ func (r *review) part(e Entry, name, text string) bool {
 	return true
 }
 
-// sections reports whether all settings are in a section that a unit of this kind has.
+// sections finds settings outside the sections that a unit of this kind has, and reports whether the rest can work.
 func (r *review) sections(e Entry, name, text string, own unitfile.Unit) bool {
 	if all, _ := unitfile.Parse([]byte("[Unit]\n" + strings.TrimPrefix(text, "\ufeff"))); len(all) > len(own) {
 		r.report(Error, e, "systemd ignores "+all[0].Name+"=, which is in no section", "put a line such as [Service] before it")
 		return false
 	}
 	kind := strings.TrimPrefix(path.Ext("."+name), ".")
-	for _, s := range own {
-		if !strings.EqualFold(s.Section, kind) && s.Section != "Unit" && s.Section != "Install" || s.Section == kind {
-			r.report(Error, e, "systemd ignores the section ["+s.Section+"] in a "+kind, suggest.Hint(s.Section, []string{"Unit", "Install", strings.ToUpper(kind[:min(1, len(kind))]) + kind[min(1, len(kind)):]}))
-			return false
-		}
+	known := []string{"Unit", "Install", strings.ToUpper(kind[:min(1, len(kind))]) + kind[min(1, len(kind)):]}
+	stray := slices.IndexFunc(own, func(s unitfile.Setting) bool { return !slices.Contains(known, s.Section) })
+	if stray < 0 {
+		return true
 	}
-	return true
+	// Beside the section that does the work, a stray one leaves the unit working.
+	severity := Error
+	if kind == "target" || slices.ContainsFunc(own, func(s unitfile.Setting) bool { return s.Section == known[2] }) {
+		severity = Warning
+	}
+	r.report(severity, e, "systemd ignores the section ["+own[stray].Section+"] in a "+kind, suggest.Hint(own[stray].Section, known))
+	return severity == Warning
 }
 
 func (r *review) commands(e Entry, own, whole unitfile.Unit) {

@@ -73,8 +73,9 @@ func (r *review) switches(e Entry, u types.Unit) {
 
 // enable checks that enabling the unit whose file is at a path makes it start.
 func (r *review) enable(e Entry, at string) {
+	// Where Flatcar has the unit too, enabling it works on real nodes.
 	severity := Error
-	if r.pulledIn(e.Name) {
+	if r.pulledIn(e.Name) || fixed(at) && r.flatcar.providerOf(e.Name, false) != "" {
 		severity = Warning
 	}
 	_, from := r.top(at)
@@ -176,7 +177,10 @@ var quadletSuffixes = map[string]string{
 
 var generatedName = regexp.MustCompile(`^systemd-(cryptsetup|veritysetup|zram-setup|makefs|mkswap|growfs)@|-\.\w+$|\.(device|slice|scope)$`)
 
-// generated reports whether a unit may be made at boot, by a generator or by systemd itself.
+// platformUnit matches the agents that come with one platform's image, in an extension that the OS's listing leaves out.
+var platformUnit = regexp.MustCompile(`^(oem-.*|amazon-ssm-agent|waagent|google-.*|vmtoolsd|vgauthd|hv_\w+_daemon|qemu-guest-agent)\.service$`)
+
+// generated reports whether a unit may appear at boot: from a generator, from the platform or from systemd itself.
 func (m *machine) generated(unit string) bool {
 	if _, node := m.unit(unit); node != nil {
 		return false
@@ -195,7 +199,7 @@ func (m *machine) generated(unit string) bool {
 			return true
 		}
 	}
-	return generatedName.MatchString(unit) || !hasFile(unit) && m.written.Get("/etc/fstab") != nil ||
+	return generatedName.MatchString(unit) || platformUnit.MatchString(unit) || !hasFile(unit) && m.written.Get("/etc/fstab") != nil ||
 		slices.ContainsFunc(m.Layers, func(l sysext.Layer) bool { return !l.Tree.Get("/usr/lib/systemd/system-generators").Empty() })
 }
 

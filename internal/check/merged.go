@@ -19,8 +19,11 @@ func Merge(os osprofile.Profile, layers []sysext.Layer) (Merged, error) {
 // Resolve follows all links in a path. It returns where they lead, and what is there or nil.
 func (f Merged) Resolve(name string) (string, *tree.Node) { return f.node.resolve(name) }
 
-// Unsure reports whether a path that Resolve did not find may be on real nodes after all.
-func (f Merged) Unsure(name string) bool {
-	_, onFlatcar := f.flatcar.resolve(name)
-	return f.node.os.Partial || onFlatcar != nil
+// OnFlatcar reports whether Flatcar is known to have a path, which an OS that stands in for it may lack.
+func (f Merged) OnFlatcar(name string) bool {
+	_, node := f.flatcar.resolve(name)
+	return node != nil
 }
+
+// Partial reports whether only the OS's well-known files were merged.
+func (f Merged) Partial() bool { return f.node.os.Partial }

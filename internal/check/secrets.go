@@ -43,6 +43,20 @@ func Secrets(s Snippet) []Finding {
 	return Sorted(v.findings)
 }
 
+// KubeletSecrets is Secrets for the files that a node's kubelet settings became. at starts each message.
+func KubeletSecrets(own types.Config, at string) (findings []Finding) {
+	for _, f := range own.Storage.Files {
+		if !kubeletSetting(f.Path) {
+			continue
+		}
+		data, _ := Inline(f.Contents) // Butane encoded it.
+		for _, found := range secret.Find(data) {
+			findings = append(findings, Finding{Severity: Error, At: at, Path: "kubelet", Harm: "its settings have " + string(found.Kind), Remedy: SecretRemedy})
+		}
+	}
+	return Sorted(findings)
+}
+
 // vault collects the secrets of one config.
 type vault struct {
 	Snippet

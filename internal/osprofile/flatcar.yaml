@@ -69,6 +69,7 @@ base:
     systemd-journal-gatewayd.socket systemd-journal-upload.service systemd-networkd.socket systemd-oomd.service
     systemd-sysupdate-reboot.service systemd-sysupdate-reboot.timer systemd-time-wait-sync.service
     systemd-tmpfiles-clean.timer update-ca-certificates.service user@.service wg-quick@.service
+    nvidia.service systemd-timedated.service systemd-tmpfiles-setup-dev.service
   programs: >
     /usr/lib/systemd/systemd /usr/lib/systemd/systemd-modules-load /usr/lib/systemd/systemd-networkd-wait-online
     /usr/lib/systemd/systemd-sysctl /usr/lib/systemd/systemd-sysupdate /usr/lib/udev/scsi_id

@@ -53,52 +53,50 @@ func loadStaticPods(env source.Env, projectDir string, names []string, at yamlfi
 	return manifests, errors.Join(append(errs, judge(env, findings))...)
 }
 
-// addSnippets merges those that the list at a place names into a config that will be published.
+// addSnippets merges those that the list at a place names into a config that will be published, and so refuses secrets
+// in either.
 func addSnippets(env source.Env, projectDir string, names []string, at yamlfile.Place, facts nodeFacts, ours ignition.Config) (ignition.Config, error) {
-	var additions []ignition.Addition
-	var errs []error
+	node, err := facts.provisioning(ours)
+	errs, secrets := []error{err}, check.KubeletSecrets(node.Own, "node "+facts.name+": ")
 	for i, name := range names {
 		a, err := ignition.Load(projectDir, name)
-		if additions = append(additions, a); err != nil {
-			errs = append(errs, at.Index(i).Wrap(err))
-		}
+		node.Snippets, errs = append(node.Snippets, check.Snippet(a)), append(errs, at.Index(i).Wrap(err))
+		secrets = append(secrets, check.Secrets(check.Snippet(a))...)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return ours, err
 	}
-	return merge(env, ours, additions, facts, false)
+	return merge(env, ours, node, secrets)
 }
 
 // mergeAtLaunch merges snippets that may hold secrets, and may be for one machine alone.
 func mergeAtLaunch(env source.Env, projectDir string, names []string, facts nodeFacts, built ignition.Config) (ignition.Config, error) {
-	var additions []ignition.Addition
-	var errs []error
+	node, err := facts.provisioning(built)
+	node.AtLaunch = true
+	errs := []error{err}
 	for _, name := range names {
 		a, err := ignition.Load(projectDir, name)
-		additions, errs = append(additions, a), append(errs, err)
+		node.Snippets, errs = append(node.Snippets, check.Snippet(a)), append(errs, err)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return built, err
 	}
-	return merge(env, built, additions, facts, true)
+	return merge(env, built, node, nil)
 }
 
-func merge(env source.Env, ours ignition.Config, additions []ignition.Addition, facts nodeFacts, atLaunch bool) (ignition.Config, error) {
-	if len(additions) == 0 {
-		return ours, nil
+// provisioning describes the node with its own config, and no snippets yet.
+func (f nodeFacts) provisioning(ours ignition.Config) (check.Provisioning, error) {
+	own, _, err := v3_4.ParseCompatibleVersion(ours.Ignition)
+	return check.Provisioning{OS: f.os, Layers: f.layers, Own: own, InCluster: f.mode != "" && f.mode != release.Standalone}, err
+}
+
+// merge adds the node's snippets to its own config. It reports their clashes and findings together with those given.
+func merge(env source.Env, ours ignition.Config, node check.Provisioning, findings []check.Finding) (ignition.Config, error) {
+	var additions []ignition.Addition
+	for _, s := range node.Snippets {
+		additions = append(additions, ignition.Addition(s))
 	}
 	merged, clashes := ours.Merge(additions...)
-	own, _, err := v3_4.ParseCompatibleVersion(ours.Ignition)
-	if err != nil {
-		return ours, errors.Join(clashes, err)
-	}
-	node := check.Provisioning{OS: facts.os, Layers: facts.layers, Own: own, AtLaunch: atLaunch}
-	var secrets []check.Finding
-	for _, a := range additions {
-		if node.Snippets = append(node.Snippets, check.Snippet(a)); !atLaunch {
-			secrets = append(secrets, check.Secrets(check.Snippet(a))...)
-		}
-	}
-	findings, err := check.Snippets(node)
-	return merged, errors.Join(err, clashes, judge(env, append(findings, secrets...)))
+	more, err := check.Snippets(node)
+	return merged, errors.Join(err, clashes, judge(env, append(findings, more...)))
 }

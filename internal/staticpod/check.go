@@ -3,6 +3,7 @@ package staticpod
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,6 +43,7 @@ func (p Pod) Check(n Node) []check.Finding {
 	if !spec.HostNetwork && !n.PodNetwork {
 		r.report(check.Warning, "spec", "it waits until the cluster's network add-on runs on the node", "set `hostNetwork: true` if it is needed before that")
 	}
+	r.oneOf("spec.restartPolicy", string(spec.RestartPolicy), "Always", "OnFailure", "Never")
 	for i, v := range spec.Volumes {
 		r.volume(fmt.Sprintf("spec.volumes[%d]", i), v)
 	}
@@ -57,13 +59,17 @@ func (p Pod) Check(n Node) []check.Finding {
 	return r.findings
 }
 
-const fromAPI = "a static pod cannot refer to an object of the API"
+const (
+	fromAPI    = "a static pod cannot refer to an object of the API"
+	nameRemedy = "use lower-case letters, digits and -, and another name for each"
+)
 
 type review struct {
 	Pod
-	node       Node
-	findings   []check.Finding
-	containers []string
+	node     Node
+	findings []check.Finding
+	// containers and volumes are the names seen so far.
+	containers, volumes []string
 }
 
 func (r *review) report(severity check.Severity, at, harm, remedy string) {
@@ -75,6 +81,10 @@ func (r *review) refuse(at, harm, remedy string) {
 }
 
 func (r *review) volume(at string, v corev1.Volume) {
+	if validation.IsDNS1123Label(v.Name) != nil || slices.Contains(r.volumes, v.Name) {
+		r.refuse(at+".name", "a volume has no valid name of its own", nameRemedy)
+	}
+	r.volumes = append(r.volumes, v.Name)
 	projectsObjects := v.Projected != nil && slices.ContainsFunc(v.Projected.Sources, func(s corev1.VolumeProjection) bool { return s.DownwardAPI == nil })
 	if v.ConfigMap != nil || v.Secret != nil || v.PersistentVolumeClaim != nil || v.Ephemeral != nil || projectsObjects {
 		r.refuse(at, fromAPI, "write the file with a Butane snippet, and mount it with `hostPath`")
@@ -82,34 +92,47 @@ func (r *review) volume(at string, v corev1.Volume) {
 	if v.HostPath == nil {
 		return
 	}
+	var kind corev1.HostPathType
+	if v.HostPath.Type != nil {
+		kind = *v.HostPath.Type
+	}
+	r.oneOf(at+".hostPath.type", string(kind), "DirectoryOrCreate", "Directory", "FileOrCreate", "File", "Socket", "CharDevice", "BlockDevice")
 	at += ".hostPath.path"
 	if !path.IsAbs(v.HostPath.Path) {
 		r.refuse(at, "a hostPath must be absolute", "start it with /")
 	} else if target, node := r.node.Files.Resolve(v.HostPath.Path); node == nil && tree.Within(target, "/usr") {
-		severity := check.Error
-		if r.node.Files.Unsure(v.HostPath.Path) {
-			severity = check.Warning
+		// A partial profile may lack what the OS has, but a pod that asks to create a path does not expect it there.
+		severity, absent := check.Error, " is not on the node"
+		if r.node.Files.OnFlatcar(v.HostPath.Path) || r.node.Files.Partial() && !strings.HasSuffix(string(kind), "OrCreate") {
+			severity, absent = check.Warning, " may not be on the node"
 		}
-		r.report(severity, at, target+" is not on the node and cannot be created below the read-only /usr, so the pod would never start",
+		r.report(severity, at, target+absent+" and cannot be created below the read-only /usr, so the pod would never start",
 			"remove the volume, use a path below /var or /opt, or add it to a layer, if need be under `writable:`")
+	}
+}
+
+// oneOf checks a field that is empty or one of a few words.
+func (r *review) oneOf(at, value string, choices ...string) {
+	if value != "" && !slices.Contains(choices, value) {
+		r.refuse(at, fmt.Sprintf("%q is not valid here", value), suggest.Hint(value, choices))
 	}
 }
 
 func (r *review) container(at string, c corev1.Container) {
 	if validation.IsDNS1123Label(c.Name) != nil || slices.Contains(r.containers, c.Name) {
-		r.refuse(at+".name", "a container has no valid name of its own", "use lower-case letters, digits and -, and another name for each")
+		r.refuse(at+".name", "a container has no valid name of its own", nameRemedy)
 	}
 	r.containers = append(r.containers, c.Name)
 	if _, err := name.ParseReference(c.Image); err != nil {
-		r.refuse(at+".image", fmt.Sprintf("%q is not an image", c.Image), "name one, as in registry.example.com/proxy:1.2")
+		r.refuse(at+".image", "this is not the name of an image", "name one, as in registry.example.com/proxy:1.2")
 	}
-	var volumes []string
-	for _, v := range r.object.Spec.Volumes {
-		volumes = append(volumes, v.Name)
+	r.oneOf(at+".imagePullPolicy", string(c.ImagePullPolicy), "Always", "IfNotPresent", "Never")
+	for i, port := range c.Ports {
+		r.oneOf(fmt.Sprintf("%s.ports[%d].protocol", at, i), string(port.Protocol), "TCP", "UDP", "SCTP")
 	}
 	for i, m := range c.VolumeMounts {
-		if !slices.Contains(volumes, m.Name) {
-			r.refuse(fmt.Sprintf("%s.volumeMounts[%d].name", at, i), "it mounts a volume that it does not have", "add it under `volumes`, or "+suggest.Hint(m.Name, volumes))
+		if !slices.Contains(r.volumes, m.Name) {
+			r.refuse(fmt.Sprintf("%s.volumeMounts[%d].name", at, i), "it mounts a volume that it does not have", "add it under `volumes`, or "+suggest.Hint(m.Name, r.volumes))
 		}
 	}
 	for i, e := range c.Env {
@@ -123,11 +146,13 @@ func (r *review) container(at string, c corev1.Container) {
 	r.pluginDir(at, slices.Concat(c.Command, c.Args))
 }
 
+var pluginFlag = regexp.MustCompile(`--flex-volume-plugin-dir[= ]["']?(/[^\s"']*)`)
+
 // pluginDir finds a controller manager that would look for flexvolume drivers elsewhere than kubelet does.
 func (r *review) pluginDir(at string, words []string) {
 	shared := []string{r.node.PluginDir, hostpath.FlexVolume, hostpath.FlexVolumeState}
-	for _, word := range words {
-		if dir, ok := strings.CutPrefix(word, "--flex-volume-plugin-dir="); ok && !slices.Contains(shared, path.Clean(dir)) {
+	for _, match := range pluginFlag.FindAllStringSubmatch(strings.Join(words, " "), -1) {
+		if dir := match[1]; !slices.Contains(shared, path.Clean(dir)) {
 			r.report(check.Error, at, "it looks for flexvolume drivers in "+dir+", and kubelet in "+r.node.PluginDir,
 				"remove the flag, or set `volumePluginDir` under kubelet's `config:` to the same directory")
 		}

@@ -3,7 +3,6 @@
 package staticpod
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,8 +12,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	corev1 "k8s.io/api/core/v1"
-	strictjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/yamlfile"
@@ -56,25 +53,6 @@ func Load(dir, name string) (Pod, error) {
 		return p, p.root.Key("kind").Errorf("kubelet runs only a Pod from a file; write `apiVersion: v1` and `kind: Pod`, and apply other objects to the cluster")
 	}
 	return p, p.decode()
-}
-
-// decode reads the manifest as kubelet does, but for refusing the keys that kubelet would drop.
-func (p *Pod) decode() error {
-	text, err := yaml.YAMLToJSON(p.Manifest)
-	if err != nil {
-		return p.root.Errorf("kubelet cannot read it: %w", err)
-	}
-	unknown, err := strictjson.UnmarshalStrict(text, &p.object)
-	if err != nil {
-		return p.root.Errorf("it is not a Pod: %s; correct that value, and quote one that is meant as text", strings.TrimPrefix(err.Error(), "json: "))
-	}
-	var errs []error
-	for _, err := range unknown {
-		if field, ok := errors.AsType[strictjson.FieldError](err); ok {
-			errs = append(errs, p.place(field.FieldPath()).Errorf("a Pod has no such key, so kubelet would ignore it; check its spelling and indentation"))
-		}
-	}
-	return errors.Join(errs...)
 }
 
 var pathElement = regexp.MustCompile(`\[(\d+)\]|[^.\[]+`)
