@@ -25,6 +25,8 @@ func TestKubernetesLayerAgreesWithHostpath(t *testing.T) {
 		"layer.yaml": {hostpath.FlexVolume + ": " + hostpath.FlexVolumeState + "\n", "to: " + hostpath.CNISeed + "\n", "to: " + hostpath.Kubelet + "\n"},
 		"files/usr/lib/systemd/system/cni-seed.service":        {"seed-cni " + hostpath.CNISeed + " " + hostpath.CNIBin + " "},
 		"files/usr/lib/tmpfiles.d/imgctl-kubelet.conf":         {"d " + hostpath.StaticPods + " ", "d " + hostpath.CNIConfig + " ", "d " + hostpath.CNIBin + " 0755 root root"},
+		"files" + hostpath.Units + "/" + hostpath.KubeadmUnit:  {"=|" + hostpath.KubeadmConfig("init") + "\n", "=|" + hostpath.KubeadmConfig("join") + "\n", hostpath.KubeadmScript + " try\n"},
+		"files" + hostpath.KubeadmScript:                       {hostpath.KubeadmConfig("$command"), hostpath.Kubeconfig, hostpath.KubeadmKubeletConfig},
 		"files/usr/share/kubernetes/kubelet-standalone.yaml":   {"staticPodPath: " + hostpath.StaticPods + "\n"},
 		"../containerd/files/usr/share/containerd/config.toml": {`bin_dir = "` + hostpath.CNIBin + `"`, `conf_dir = "` + hostpath.CNIConfig + `"`},
 	} {

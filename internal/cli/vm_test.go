@@ -103,7 +103,7 @@ func TestVMChangedByteFailsTheSuiteWithIgnitionsError(t *testing.T) {
 	image[100] ^= 1
 	p.Write(toolImage, string(image))
 	result := p.Run("test smoke --focus boot --timeout 1h", 1, "Ignition failed", "hash verification failed")
-	testenv.Contains(t, result.Stdout, "0 passed, 1 failed")
+	testenv.Contains(t, result.Stdout, "1 run, 0 passed, 1 failed")
 	testenv.Contains(t, serialLog(p), "hash verification failed")
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/insomniacslk/dhcp/dhcpv4"
 	"github.com/miekg/dns"
 
+	"github.com/imgctl/imgctl/internal/command"
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/fault/faulttest"
 )
@@ -165,5 +166,28 @@ func TestLeaseIsThePortsAddress(t *testing.T) {
 		if port.Address.String() != want || offer.YourIPAddr.String() != want || offer.MessageType() != dhcpv4.MessageTypeOffer {
 			t.Errorf("the port at %s gets %s, want an offer of %s", port.Address, offer.Summary(), want)
 		}
+	}
+}
+
+func TestProgramsRunInsideAndEndWithTheirNetwork(t *testing.T) {
+	n, log := start(t, "a"), t.TempDir()+"/log"
+	run := func(script string) command.Process {
+		process, err := n.Start(t.Context(), command.Program{Path: "/bin/sh", Args: []string{"-c", script}, Env: []string{"PATH=/usr/bin:/bin"}, Stdout: log, Stderr: log})
+		must(t, err)
+		return process
+	}
+	must(t, n.Route(netip.MustParsePrefix("10.244.7.0/24"), netip.MustParseAddr("192.0.2.10")))
+	must(t, run("cut -f1,2 /proc/net/route").Wait())
+	if routes, _ := os.ReadFile(log); strings.Count(string(routes), "\n") != 3 || !strings.Contains(string(routes), "br0\t0007F40A") {
+		t.Errorf("want the bridge's route and ours alone, got:\n%s", routes)
+	}
+	if err := run("exit 7").Wait(); err == nil || !strings.Contains(err.Error(), "exit status 7") {
+		t.Errorf("got %v, want exit status 7", err)
+	}
+	stopped, left := run("sleep 1000"), run("exec sleep 1000")
+	stopped.Stop()
+	n.Close()
+	if stopped.Wait() == nil || left.Wait() == nil {
+		t.Error("a program that was ended reads as a success")
 	}
 }

@@ -61,7 +61,7 @@ func system(ctx context.Context, env source.Env, a arch.Arch, extra []string) (*
 	for _, name := range removed {
 		t.Remove(name)
 	}
-	errs := []error{mergeSbin(t), t.Overlay(own), addCertificates(t)}
+	errs := []error{mergeSbin(t), t.Overlay(own), addCertificates(t), t.Add(modulesDir, tree.NewDir())}
 	link := func(name, target string) { errs = append(errs, t.Put(name, tree.NewSymlink(target))) }
 	for name, target := range links {
 		link(name, target)
