@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	testresult "github.com/in-toto/attestation/go/predicates/test_result/v0"
 	intoto "github.com/in-toto/attestation/go/v1"
@@ -50,7 +51,7 @@ func (r *Run) statement() ([]byte, error) {
 
 func titles(checks []Check) (names []string) {
 	for _, c := range checks {
-		names = append(names, c.Node+"/"+c.Title())
+		names = append(names, strings.ToValidUTF8(c.Node+"/"+c.Title(), "\uFFFD"))
 	}
 	return names
 }

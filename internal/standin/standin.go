@@ -78,7 +78,8 @@ func (k *kit) image(config v1.Config, trees ...*tree.Tree) v1.Image {
 	if k.err != nil {
 		return nil
 	}
-	config.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	// Collecting garbage is much of a Go program's start, which takes minutes in an emulated guest.
+	config.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "GOGC=400"}
 	image, err := ociimage.Stack(config, parts...)
 	k.err = err
 	return image

@@ -106,9 +106,10 @@ func (p *parts) writeESP(disk *os.File, part *gpt.Partition, version string) err
 	if err := errors.Join(loaderErr, kernelErr, err); err != nil {
 		return err
 	}
-	// The kernel's hardening is costly to emulate, and a throw-away guest has nothing to protect.
+	// The kernel's hardening is costly to emulate, and a throw-away guest has nothing to protect. So is each
+	// switch between processes, of which fine timers and preemption cause many.
 	entry := fmt.Sprintf("title imgctl reference OS\nlinux /flatcar/vmlinuz-a\ninitrd /flatcar/initramfs\n"+
-		"options console=%s,115200 loglevel=5 panic=-1 mitigations=off init_on_alloc=0\n", fw.console)
+		"options console=%s,115200 loglevel=5 panic=-1 mitigations=off init_on_alloc=0 highres=off preempt=none\n", fw.console)
 	esp, err := fat32.Create(file.New(disk, false), int64(part.Size), start(part), sector, part.Name, true)
 	if err != nil {
 		return err
