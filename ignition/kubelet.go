@@ -17,7 +17,6 @@ import (
 
 const (
 	launcherPath = hostpath.Settings + "/start-kubelet"
-	alonePath    = hostpath.Settings + "/kubelet-standalone.yaml"
 	joinedPath   = hostpath.Settings + "/kubelet.yaml"
 	dropInDir    = hostpath.Settings + "/kubelet.conf.d"
 	// podDir keeps the static pods, since `kubeadm reset` empties the directory that kubelet reads.
@@ -29,7 +28,7 @@ const (
 // addKubelet replaces the layer's two command lines with the node's own.
 func (d *document) addKubelet(plan kubelet.Plan, pods map[string]string) {
 	d.addText(launcherPath, 0o755, launcher(plan, slices.Sorted(maps.Keys(pods))))
-	d.addText(alonePath, 0o644, string(plan.Alone.Config))
+	d.addText(hostpath.StandaloneKubeletConfig, 0o644, string(plan.Alone.Config))
 	if !plan.Mode.UsesKubeadm() {
 		d.addText(joinedPath, 0o644, string(plan.Joined.Config))
 	} else if plan.Joined.Config != nil {
@@ -111,7 +110,7 @@ func launcher(plan kubelet.Plan, pods []string) string {
 	}
 	fmt.Fprintf(&script, "\nif %s; then\n%s\nfi\n\n%s\n", condition,
 		commandLine("  ", slices.Concat(joined, plan.KubeconfigFlags(), plan.Joined.Flags), last),
-		commandLine("", slices.Concat([]string{"--config=" + alonePath}, plan.Alone.Flags), []string{`"$@"`}))
+		commandLine("", slices.Concat([]string{"--config=" + hostpath.StandaloneKubeletConfig}, plan.Alone.Flags), []string{`"$@"`}))
 	return script.String()
 }
 

@@ -6,7 +6,9 @@ import (
 	"github.com/imgctl/imgctl/internal/hostpath"
 )
 
-const healthy = `test "$(curl -fsS --max-time 10 http://127.0.0.1:10248/healthz)" = ok`
+// healthy follows a node that has moved its health check, or has none.
+const healthy = `health=$(sed -n 's/^healthzPort: //p' ` + hostpath.StandaloneKubeletConfig + ` 2>/dev/null || true)
+	if [ "$health" = 0 ]; then systemctl is-active kubelet; else test "$(curl -fsS --max-time 10 "http://127.0.0.1:${health:-10248}/healthz")" = ok; fi`
 
 var kubeletHealthy = step{"kubelet is healthy", func(g *guest) error { return g.eventually(healthy) }}
 

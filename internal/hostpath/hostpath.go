@@ -47,6 +47,8 @@ const (
 // A node's own settings. They are outside /etc/kubernetes, parts of which `kubeadm reset` empties.
 const (
 	Settings = "/etc/imgctl"
+	// StandaloneKubeletConfig applies while the node has no kubeconfig.
+	StandaloneKubeletConfig = Settings + "/kubelet-standalone.yaml"
 	// Metadata has the cloud's values, once MetadataUnit has run.
 	Metadata     = "/run/metadata/flatcar"
 	MetadataUnit = "coreos-metadata.service"

@@ -2,7 +2,14 @@ package standin
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
 	"fmt"
+	"math/big"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
@@ -93,10 +100,20 @@ func (k Kubernetes) E2EImages(ctx context.Context, env source.Env, a arch.Arch) 
 	})
 }
 
-// agnhost has the second name and the account that specs look for.
+// agnhost has the second name, the account and the certificate that specs look for.
 func (k *kit) agnhost(programs *tree.Tree) *tree.Tree {
+	// No client checks the certificate. A fixed key of this kind gives the same image each time.
+	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"localhost"}, NotBefore: time.Unix(0, 0), NotAfter: time.Unix(1<<32, 0)}
+	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	k.err = errors.Join(k.err, certificateErr, err)
+	asPEM := func(kind string, der []byte) *tree.Node {
+		return tree.NewText(string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
+	}
 	return k.files(map[string]*tree.Node{
 		"/agnhost": program(programs, "agnhost"), "/agnhost-2": tree.NewSymlink("agnhost"), "/uploads": tree.NewDir(),
+		"/localhost.crt": asPEM("CERTIFICATE", certificate), "/localhost.key": asPEM("PRIVATE KEY", private),
 		"/etc/passwd": tree.NewText("root:x:0:0::/root:/bin/sh\nuser-defined-in-image:x:1000:1000::/:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"),
 		"/etc/group":  tree.NewText("root:x:0:\nuser-defined-in-image:x:1000:\ngroup-defined-in-image:x:50000:user-defined-in-image\nnobody:x:65534:\n"),
 	})

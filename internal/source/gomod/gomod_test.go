@@ -45,6 +45,7 @@ func publish(t *testing.T) {
 			"cmd/hi/tagged.go": "//go:build extra\n\npackage main\nfunc init() { tag = `extra` }",
 			"cmd/bad/main.go":  "package main\nfunc main() { undefined() }",
 			"pkg/pkg.go":       "package pkg",
+			"pkg/pkg_test.go":  "package pkg\nimport \"testing\"\nfunc TestIt(*testing.T) {}",
 		},
 		"example.test/lib@v0.2.0": {"go.mod": "module example.test/lib\n", "lib.go": "package lib\nconst Name = `sibling`"},
 	} {
@@ -102,6 +103,15 @@ func TestBuild(t *testing.T) {
 			t.Error("the program holds a path of the builder")
 		}
 		env.Offline = true
+	}
+}
+
+func TestTestsAsAProgram(t *testing.T) {
+	publish(t)
+	env := testenv.Private(t, io.Discard)
+	files, err := gomod.Tree(t.Context(), env, resolve(t, env), arch.Host(), gomod.Build{Packages: []string{"pkg.test", "cmd/hi"}, Siblings: "v0.2.0"})
+	if err != nil || !files.Get("hi").Executable() || !files.Get("pkg.test").Executable() {
+		t.Errorf("Tree = %v, want the programs hi and pkg.test", err)
 	}
 }
 

@@ -5,6 +5,7 @@ printf '%s\n' root:x:0:0::/data:/bin/sh _rpc:x:0:0::/:/bin/sh statd:x:0:0::/:/bi
 printf '%s\n' root:x:0: nogroup:x:65534: >/etc/group
 printf '%s\n' '127.0.0.1 localhost' "$ADDRESS storage" >/etc/hosts
 echo 'hosts: files' >/etc/nsswitch.conf
+ln -sf /proc/self/mounts /etc/mtab
 mkdir -p /var/lib /var/log /var/tmp
 
 # retry repeats a command until it succeeds, while no server has ended.

@@ -17,4 +17,5 @@ retry rpcinfo -T tcp 127.0.0.1 status
 serve ganesha.nfsd -F -L STDOUT -f /etc/ganesha.conf
 retry rpcinfo -T tcp 127.0.0.1 nfs 4
 retry rpcinfo -T tcp 127.0.0.1 nlockmgr 4
+[[ $(showmount --exports 127.0.0.1) == */data/export* ]]
 ready

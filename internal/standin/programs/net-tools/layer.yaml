@@ -2,7 +2,7 @@
 format: 1
 sources:
   - deb: [bash, bind9-dnsutils, curl, libc-bin, netcat-openbsd]
-    commands: [bash, curl, dig, getent, nc.openbsd]
+    commands: [bash, curl, dig, getent, nc.openbsd, nslookup]
 links:
   /usr/bin/sh: bash
   /usr/bin/nc: nc.openbsd
