@@ -12,6 +12,7 @@ import (
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/fault/faulttest"
+	"github.com/imgctl/imgctl/internal/hostpath"
 	"github.com/imgctl/imgctl/internal/kubeenv"
 	"github.com/imgctl/imgctl/internal/kubelet"
 	"github.com/imgctl/imgctl/internal/kubelet/facts"
@@ -129,7 +130,7 @@ func (g generator) settings(minor facts.Minor) kubelet.Settings {
 		s.Image = pick(g, "", "registry.example.com/kubelet")
 	}
 	if !s.Mode.UsesKubeadm() && g.IntN(2) == 0 {
-		s.Flags["kubeconfig"] = "/etc/other"
+		s.Flags["kubeconfig"] = pick(g, "/etc/other", hostpath.TLSKubeconfig)
 	}
 	all := []kubelet.Taint{kubelet.ControlPlaneTaint, {Key: "a", Value: word(), Effect: "NoExecute"}, {Key: "a", Effect: "NoSchedule"}}
 	for _, i := range g.Perm(len(all))[:g.IntN(len(all))] {

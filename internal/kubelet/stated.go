@@ -20,20 +20,19 @@ func (p Plan) Stated() Share {
 	if p.roleTaint {
 		s.Fields[registerWithTaints] = yamlfile.Items(p.user[registerWithTaints].Items[1:]...)
 	}
-	usual := p.blank().defaultPaths()
-	if p.Paths.Kubeconfig != usual.Kubeconfig {
-		s.Flags[kubeconfigFlag] = p.Paths.Kubeconfig
-	}
-	if p.Paths.BootstrapKubeconfig != usual.BootstrapKubeconfig {
-		s.Flags[bootstrapFlag] = p.Paths.BootstrapKubeconfig
+	for name, path := range p.kubeconfigs() {
+		if _, stated := p.places["--"+name]; stated {
+			s.Flags[name] = path
+		}
 	}
 	return s
 }
 
 // Defaults returns what the mode and the role add to Stated, if kubeadm adds nothing.
 func (p Plan) Defaults() Share {
-	r := p.blank()
-	s := Share{Fields: r.complete(p.Paths), Flags: map[string]string{kubeconfigFlag: p.Paths.Kubeconfig, bootstrapFlag: p.Paths.BootstrapKubeconfig}}
+	r := newResolver(p.minor, yamlfile.Place{})
+	r.mode, r.role = p.Mode, p.Role
+	s := Share{Fields: r.complete(p.Paths), Flags: p.kubeconfigs()}
 	if p.Mode == release.Standalone {
 		s.Fields, s.Flags = r.alone(p.Paths)
 	}
@@ -58,9 +57,6 @@ func (p Plan) Place(name string) yamlfile.Place {
 	return p.at
 }
 
-// blank returns a resolver for the same kind of node without any setting.
-func (p Plan) blank() *resolver {
-	r := newResolver(p.minor, yamlfile.Place{})
-	r.mode, r.role = p.Mode, p.Role
-	return r
+func (p Plan) kubeconfigs() map[string]string {
+	return map[string]string{kubeconfigFlag: p.Paths.Kubeconfig, bootstrapFlag: p.Paths.BootstrapKubeconfig}
 }
