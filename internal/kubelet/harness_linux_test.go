@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
@@ -85,13 +86,15 @@ func (k realKubelet) write(t *testing.T, name string, data []byte) {
 func (k realKubelet) run(t *testing.T, joined bool, args ...string) string {
 	t.Helper()
 	script := "set -e; mount -nt tmpfs none /run; mount -n --bind var /var; mount -nt tmpfs none /etc; "
+	// kubelet can refuse a host with cgroup v1, and a node has v2.
+	script += "mount -nt tmpfs none /sys/fs; mkdir /sys/fs/cgroup; mount -nrt cgroup2 none /sys/fs/cgroup; "
 	if joined {
 		script += fmt.Sprintf("mkdir -p %s; cp ca.crt %s; ", filepath.Dir(hostpath.ClientCA), hostpath.ClientCA)
 	}
 	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", script + `exec ./kubelet --exit-on-lock-contention "$@"`, "sh"}, args...)...)
 	cmd.Dir, cmd.Env = k.dir, []string{"PATH=" + os.Getenv("PATH")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET | syscall.CLONE_NEWNS,
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWCGROUP,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
 	}
@@ -125,5 +128,8 @@ func effective(t *testing.T, log string) string {
 		t.Fatalf("kubelet did not accept its settings:\n%.3000s", strings.Join(lines[max(0, len(lines)-4):], "\n"))
 	}
 	config, _, _ = strings.Cut(config, "\n >")
-	return config
+	return typeMeta.ReplaceAllString(config, "")
 }
+
+// typeMeta is no setting, and older minors log it only after a drop-in.
+var typeMeta = regexp.MustCompile(`\n\s*"(kind|apiVersion)": .*`)

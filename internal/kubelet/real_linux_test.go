@@ -125,7 +125,7 @@ func (k realKubelet) refusesWhatWeRefuse(t *testing.T) {
 		{config: "hairpinMode: veth"},
 		{config: "maxPods: many"},
 		{config: "syncFrequency: 1d"},
-		{config: "containerLogMaxFiles: 1"},
+		{config: "oomScoreAdj: 1001"},
 		{config: "cgroupsPerQOS: false"},
 		{config: "shutdownGracePeriodCriticalPods: 10s"},
 		{config: "tlsMinVersion: TLS12"},
@@ -145,6 +145,13 @@ var (
 	helpGate = regexp.MustCompile(`(\w+)=true\|false \(\w+ - default=(\w+)\)`)
 )
 
+// changedByPatches are the API server's gates that came, or got another default, between conda-forge's patch release and
+// the later one that the facts were read from.
+var changedByPatches = map[facts.Minor][]string{
+	30: {"APIServingWithRoutine", "OrderedNamespaceDeletion"},
+	31: {"OrderedNamespaceDeletion"},
+}
+
 func (k realKubelet) agreesWithFacts(t *testing.T) {
 	minor, err := kubelet.MinorOf(k.version)
 	noError(t, err)
@@ -153,6 +160,15 @@ func (k realKubelet) agreesWithFacts(t *testing.T) {
 	for _, match := range helpFlag.FindAllStringSubmatch(help, -1) {
 		flags = append(flags, match[1])
 	}
+	// --help leaves out some flags that kubelet still takes.
+	for _, name := range minor.Names(facts.Flag) {
+		if !slices.Contains(flags, name) && !strings.Contains(k.run(t, false, "--"+name+"=1", "--help"), "unknown flag") {
+			flags = append(flags, name)
+		}
+	}
+	if log := k.run(t, false, "--network-plugin=1", "--help"); !strings.Contains(log, "unknown flag") {
+		t.Errorf("kubelet does not name a flag that it lacks:\n%.500s", log)
+	}
 	same(t, "flags", slices.Sorted(slices.Values(append(minor.Names(facts.Flag), "help", "version"))), slices.Sorted(slices.Values(flags)))
 
 	listed := helpGate.FindAllStringSubmatch(help, -1)
@@ -160,7 +176,7 @@ func (k realKubelet) agreesWithFacts(t *testing.T) {
 		t.Errorf("--help has only %d gates", len(listed))
 	}
 	for _, match := range listed {
-		if gate, _ := minor.Find(facts.Gate, match[1]); gate.Default != match[2] {
+		if gate, _ := minor.Find(facts.Gate, match[1]); gate.Default != match[2] && !slices.Contains(changedByPatches[minor], match[1]) {
 			t.Errorf("the gate %s is %s by default, but we have %+v", match[1], match[2], gate)
 		}
 	}
@@ -173,7 +189,9 @@ func (k realKubelet) agreesWithFacts(t *testing.T) {
 	}
 	gates := yamlfile.Keys(map[string]yamlfile.Value{})
 	for _, gate := range minor.All(facts.Gate) {
-		gates.Keys[gate.Name] = yamlfile.Text(gate.Default)
+		if !slices.Contains(changedByPatches[minor], gate.Name) {
+			gates.Keys[gate.Name] = yamlfile.Text(gate.Default)
+		}
 	}
 	stated := kubelet.Fields{"featureGates": gates}
 	want := start(stated)
