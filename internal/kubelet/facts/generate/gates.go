@@ -13,6 +13,7 @@ import (
 var gatePackages = []string{
 	"k8s.io/component-base/featuregate", "k8s.io/component-base/metrics/features", "k8s.io/component-base/zpages/features", logging,
 	"k8s.io/client-go/features", "k8s.io/apiserver/pkg/features", "k8s.io/apiextensions-apiserver/pkg/features", kubernetes + "/pkg/features",
+	"k8s.io/controller-manager/pkg/features",
 }
 
 func (r *release) gates() (all []facts.Fact) {
