@@ -57,6 +57,20 @@ func (c initConfig) args(pairs ...string) string {
 	return fmt.Sprintf(whole, strings.Join(items, ", "))
 }
 
+// apiFirst holds the API server's clients still while it starts. In an emulated guest their retries would take most of
+// the processor from it, and from etcd, which it waits for hundreds of times.
+func (g *guest) apiFirst() action {
+	if g.host.Accelerator == "kvm" {
+		return inOrder()
+	}
+	const clients = "'^(kubelet|kube-scheduler|kube-controller)'"
+	return inOrder(
+		g.within(patience, g.does(`for _ in $(seq 30); do test "$(pgrep -c '^kube-(api|sch|con)')" = 3 && exit; sleep 2; done; false`)),
+		g.does(`etcd=$(pgrep -x etcd); echo 10000 >"/sys/fs/cgroup$(cut -d: -f3- "/proc/$etcd/cgroup")/../cpu.weight"`, "pkill -STOP "+clients),
+		g.within(2*patience, g.does(`for _ in $(seq 10); do curl -fks --max-time 30 https://127.0.0.1:6443/livez && exit; sleep 6; done; false`)),
+		g.does("pkill -CONT "+clients))
+}
+
 // authority returns a CA in the files that kubeadm looks for below dir, as a Butane snippet, and its certificate.
 func authority(dir string) (snippet, certificate string, err error) {
 	ca, err := testnet.NewCA()

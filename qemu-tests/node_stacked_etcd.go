@@ -59,11 +59,14 @@ func nodeStackedEtcd(ctx context.Context, r *rig) error {
 			return g.does(writeFile("/run/etcd.yaml", local.String()), unitSums+" >/run/units",
 				`for phase in "certs etcd-server" "certs etcd-peer" "certs apiserver-etcd-client" "etcd local"; do kubeadm init phase $phase --config /run/etcd.yaml; done`)
 		})),
-		that("they reach quorum under standalone kubelets", first.soon(putKey), onAll(func(g *guest) action { return g.soon(getKey, isStandalone) })),
+		that("they reach quorum under standalone kubelets", first.soon(putKey), onAll(func(g *guest) action { return g.soon(getKey, isStandalone) }),
+			// Their pods go on, and an idle kubelet is costly to emulate.
+			onEach(members[1:], func(g *guest) action { return g.does("systemctl stop kubelet") })),
 		that("an init that is killed halfway is cleaned up, and etcd keeps its pod and its data",
 			first.does(writeFile(hostpath.KubeadmConfig("init"), external.String()), "touch /var/lib/etcd/kept", "systemctl start --no-block "+hostpath.KubeadmUnit),
 			first.killKubeadmAt(pki+"/sa.key"), first.soon(`test "$(`+kubeadmUnit+`NRestarts)" = 1`, "test -e /var/lib/etcd/kept", getKey)),
-		that("kubeadm init succeeds with these as its external etcd, ignoring only the check for that manifest", first.kubeadmEnds(2), adopt(first)),
+		that("kubeadm init succeeds with these as its external etcd, ignoring only the check for that manifest",
+			first.apiFirst(), first.kubeadmEnds(2), adopt(first)),
 		that("the node is Ready, and the cluster's data is in all members", first.addOn(), a.ready(first.name), first.does(getKey),
 			// The key is /registry/namespaces/default.
 			members[2].does(askEtcd+`/v3/kv/range --data '{"key": "L3JlZ2lzdHJ5L25hbWVzcGFjZXMvZGVmYXVsdA=="}' | grep -q '"count":"1"'`)),

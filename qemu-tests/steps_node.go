@@ -36,7 +36,7 @@ const (
 
 // kubeadmEnds waits in the guest, which costs it less than being asked. The unit must succeed at that try.
 func (g *guest) kubeadmEnds(try int) action {
-	return g.within(4*patience, g.does(fmt.Sprintf(`for _ in $(seq 40); do test -e /var/lib/imgctl-kubeadm/done || sleep 3; done
+	return g.within(2*patience, g.does(fmt.Sprintf(`for _ in $(seq 40); do test -e /var/lib/imgctl-kubeadm/done || sleep 3; done
 		test "$(%[1]sActiveState) $(%[1]sNRestarts)" = "active %[2]d" || { journalctl --unit=%[3]s --lines=12 --output=cat; false; }`,
 		kubeadmUnit, try-1, hostpath.KubeadmUnit)))
 }
