@@ -3,7 +3,6 @@ package ignition
 import (
 	"bytes"
 	"errors"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,8 +14,6 @@ import (
 	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
 	"github.com/coreos/ignition/v2/config/v3_4"
 	"github.com/coreos/ignition/v2/config/v3_4/types"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/fault"
@@ -30,14 +27,7 @@ type Addition check.Snippet
 // and the local files that the config names are relative to the file itself. A key that Butane would ignore is
 // an error.
 func Load(dir, name string) (Addition, error) {
-	at := name
-	if !filepath.IsAbs(at) {
-		at = filepath.Join(dir, name)
-	}
-	data, err := os.ReadFile(at)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
+	at, data, err := yamlfile.Read(dir, name)
 	if err != nil {
 		return Addition{}, fault.Input.Errorf("%w; name a Butane or Ignition file, relative to the project", err)
 	}

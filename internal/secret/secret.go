@@ -59,9 +59,7 @@ func find(data []byte, encodings int) []Found {
 	if binaryKey(data) {
 		return []Found{{PrivateKey, 1}}
 	}
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		data = decoded
-	}
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // It replaces what it cannot decode.
 	text := harmless.ReplaceAllString(string(data), "")
 	line := func(offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 	var all []Found

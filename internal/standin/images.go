@@ -74,11 +74,12 @@ func (k Kubernetes) E2EImages(ctx context.Context, env source.Env, a arch.Arch) 
 		server := func(id string) v1.Image {
 			return parts.image(v1.Config{Entrypoint: []string{"/usr/bin/serve"}}, base, parts.layer(layers.Layer{ID: id}))
 		}
+		dns := layers.Layer{ID: "coredns", From: append(k.layer("coredns").From, "source")}
 		const tests = "e2e-test-images/"
 		images := map[string]v1.Image{
 			"etcd":            parts.etcd(),
 			"kube-proxy":      parts.image(v1.Config{}, base, parts.libc(), parts.layer(k.layer("kube-proxy"))),
-			"coredns/coredns": parts.image(v1.Config{Entrypoint: []string{"/coredns"}}, parts.one("/coredns", parts.layer(layers.Layer{ID: "coredns"}), "coredns")),
+			"coredns/coredns": parts.image(v1.Config{Entrypoint: []string{"/coredns"}}, base, parts.libc(), parts.one("/coredns", parts.layer(dns), "coredns")),
 			// Specs start it even where they need no volume from it.
 			"sig-storage/nfs-provisioner": parts.image(v1.Config{Entrypoint: untilStopped("sleep 100000d")}, base),
 

@@ -3,14 +3,11 @@
 package staticpod
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/imgctl/imgctl/internal/fault"
@@ -30,14 +27,7 @@ type Pod struct {
 
 // Load reads a manifest in YAML or JSON. A name that is not absolute is relative to dir.
 func Load(dir, name string) (Pod, error) {
-	at := name
-	if !filepath.IsAbs(at) {
-		at = filepath.Join(dir, name)
-	}
-	data, err := os.ReadFile(at)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
+	_, data, err := yamlfile.Read(dir, name)
 	if err != nil {
 		return Pod{}, fault.Input.Errorf("%w; name a file with a Pod, relative to the project", err)
 	}
