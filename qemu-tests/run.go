@@ -155,14 +155,15 @@ func (s *suiteRun) playAll(ctx context.Context, node release.Node, scenarios []s
 	defer setup.end()
 	var shared *workers
 	for _, one := range scenarios {
-		if !one.shares {
+		switch {
+		case !one.shares:
 			setup.end()
-		} else if shared == nil {
+		case shared == nil:
 			s.record.ControlPlane = evidence.Native
 			if shared, err = setup.openWorkers(ctx, s.plan.Build, node, 2); err != nil {
 				return err
 			}
-		} else if shared.ctx.Err() != nil {
+		case shared.ctx.Err() != nil:
 			return fault.Failed.Errorf("%w", context.Cause(shared.ctx))
 		}
 		r := s.rigFor(node, one.name)

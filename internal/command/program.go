@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,13 +32,16 @@ type Launcher func(ctx context.Context, program Program) (Process, error)
 // Launch is the Launcher for this process's own network.
 func Launch(ctx context.Context, program Program) (Process, error) {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	stdout, outErr := os.OpenFile(program.Stdout, flags, 0o644)
-	defer stdout.Close()
-	stderr, errErr := os.OpenFile(program.Stderr, flags, 0o644)
-	defer stderr.Close()
-	if err := errors.Join(outErr, errErr); err != nil {
+	stdout, err := os.OpenFile(program.Stdout, flags, 0o644)
+	if err != nil {
 		return nil, err
 	}
+	defer stdout.Close()
+	stderr, err := os.OpenFile(program.Stderr, flags, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	defer stderr.Close()
 	running, kill := context.WithCancel(ctx)
 	cmd := New(running, program.Path, program.Args...)
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, program.Env...), program.Dir, stdout, stderr

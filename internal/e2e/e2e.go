@@ -37,7 +37,7 @@ func (p Program) ginkgo(ctx context.Context, args ...string) (output string, res
 	if err != nil {
 		return "", nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }() // It is in a scratch directory.
 	log := filepath.Join(dir, "output")
 	process, err := p.Launch(ctx, command.Program{
 		Path: filepath.Join(p.Dir, "e2e.test"), Dir: dir, Stdout: log, Stderr: log,
@@ -77,7 +77,7 @@ func (p Program) List(ctx context.Context, focus string) ([]Spec, error) {
 // Image returns the reference of one of the images that specs use, by the last part of its repository.
 func (p Program) Image(ctx context.Context, name string) (string, error) {
 	list, err := command.Output(command.New(ctx, filepath.Join(p.Dir, "e2e.test"), "--list-images"))
-	for _, image := range strings.Fields(list) {
+	for image := range strings.FieldsSeq(list) {
 		if strings.Contains(image, "/e2e-test-images/"+name+":") {
 			return image, nil
 		}

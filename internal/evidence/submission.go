@@ -44,9 +44,9 @@ func (r *Run) WriteSubmission() (string, error) {
 	if r.ControlPlane == External {
 		command += " --kubeconfig KUBECONFIG    # of a cluster that was booted from the build"
 	}
-	readme := fmt.Sprintf(reproduction, command, r.OS, r.Arch, r.ControlPlane)
+	readme := fmt.Appendf(nil, reproduction, command, r.OS, r.Arch, r.ControlPlane)
 	for _, f := range r.Subjects {
-		readme += fmt.Sprintf("- `%s`, SHA-256 `%s`\n", f.Path, f.SHA256)
+		readme = fmt.Appendf(readme, "- `%s`, SHA-256 `%s`\n", f.Path, f.SHA256)
 	}
 	// The CNCF's checker looks for each spec under the name that Ginkgo gives it.
 	suite, runs := junit.Testsuite{Name: "Kubernetes e2e suite", Time: fmt.Sprint(r.Seconds)}, []string(nil)
@@ -67,7 +67,7 @@ func (r *Run) WriteSubmission() (string, error) {
 	}
 	errs = []error{os.MkdirAll(dir, 0o755)}
 	for name, data := range map[string][]byte{
-		"README.md": []byte(readme), "PRODUCT.yaml": fmt.Appendf(nil, product, version, strings.ReplaceAll(r.OS, ":", " ")),
+		"README.md": readme, "PRODUCT.yaml": fmt.Appendf(nil, product, version, strings.ReplaceAll(r.OS, ":", " ")),
 		SpecLog: log, "junit_01.xml": report.Bytes(),
 	} {
 		errs = append(errs, os.WriteFile(filepath.Join(dir, name), data, 0o644))

@@ -33,7 +33,7 @@ func TestVMEachServerListensOrAsksForRoot(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			conn.Close()
+			_ = conn.Close()
 		})
 	}
 }
