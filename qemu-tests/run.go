@@ -28,6 +28,8 @@ type suite struct {
 	scenarios []scenario
 	// specs is a regular expression for those of upstream's that belong to it.
 	specs string
+	// batch is how many of them share a process.
+	batch int
 	// everyNode is set if it runs for all nodes, and not only for the first of each Kubernetes layer.
 	everyNode bool
 	// ownNodes is set if the scenarios build nodes of their own on the project's layers.
@@ -55,8 +57,9 @@ var suites = map[string]suite{
 		{name: "self-hosted", run: volumesSelfHosted},
 		{name: "control", run: volumesControl},
 	}},
-	"volumes-upstream":        {specs: `In-tree Volumes.*\[Driver: (nfs|iscsi|local|hostPath)\]`},
-	evidence.ConformanceSuite: {specs: `\[Conformance\]`},
+	// Most of these skip themselves at once.
+	"volumes-upstream":        {specs: `In-tree Volumes.*\[Driver: (nfs|iscsi|local|hostPath)\]`, batch: 30},
+	evidence.ConformanceSuite: {specs: `\[Conformance\]`, batch: 3},
 }
 
 // Run runs a suite. Once there could have been a result it returns the record, with an error unless all that was

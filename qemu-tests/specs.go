@@ -172,13 +172,15 @@ func (r *specRun) run(bed testbed, specs []e2e.Spec) error {
 	r.program.Launch, r.program.Flags, r.left = bed.launch, bed.flags, len(specs)
 	lanes := cmp.Or(r.plan.Parallel, defaultLanes)
 	r.env.Log.Stepf("running %d of %d specs, %d side by side", len(specs), len(r.all), lanes)
-	err = r.program.Run(bed.ctx, specs, e2e.Schedule{Lanes: lanes, Timeout: r.plan.Timeout, Log: log, Settle: bed.settle,
+	err = r.program.Run(bed.ctx, specs, e2e.Schedule{
+		Lanes: lanes, Batch: suites[r.plan.name()].batch, Timeout: r.plan.Timeout, Log: log, Settle: bed.settle,
 		Each: func(started time.Time, results []e2e.Result) (err error) {
 			for _, result := range results {
 				err = errors.Join(err, r.note(bed, started, result))
 			}
 			return errors.Join(err, r.record.Save())
-		}})
+		},
+	})
 	if err != nil {
 		err = fault.Failed.Errorf("%w\nthe results so far are kept; go on with --resume", cmp.Or(context.Cause(bed.ctx), err))
 	}

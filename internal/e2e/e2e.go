@@ -89,6 +89,8 @@ func (p Program) Image(ctx context.Context, name string) (string, error) {
 type Schedule struct {
 	// Lanes is how many specs may run side by side.
 	Lanes int
+	// Batch is how many share a process, which takes seconds to start. Slow and serial ones go in batches of a third of that.
+	Batch int
 	// Timeout is for each spec.
 	Timeout time.Duration
 	// Log gets all that the program prints.
@@ -98,9 +100,6 @@ type Schedule struct {
 	// Each gets the results of a process that started at a time. Calls do not overlap.
 	Each func(started time.Time, results []Result) error
 }
-
-// batchSize weighs the second that a process takes to start against how soon a result is known.
-const batchSize = 3
 
 // Run runs each spec once. An error means that some have no result.
 func (p Program) Run(ctx context.Context, specs []Spec, s Schedule) error {
@@ -113,7 +112,7 @@ func (p Program) Run(ctx context.Context, specs []Spec, s Schedule) error {
 		_, logErr := io.WriteString(s.Log, output)
 		return errors.Join(err, logErr, s.Each(started, results))
 	}
-	side, alone := batches(specs, s.Lanes)
+	side, alone := batches(specs, s.Lanes, max(s.Batch, 1))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(s.Lanes)
 	for _, batch := range side {
@@ -125,38 +124,42 @@ func (p Program) Run(ctx context.Context, specs []Spec, s Schedule) error {
 		})
 	}
 	err := group.Wait()
-	for _, spec := range alone {
+	for _, batch := range alone {
 		if err == nil {
 			err = s.Settle()
 		}
 		if err == nil {
-			err = run(ctx, []Spec{spec})
+			err = run(ctx, batch)
 		}
 	}
 	return err
 }
 
-// batches puts the specs that mostly wait first, each in a batch of its own. It deals out the others like cards, since
-// neighbours strain the same part of a cluster.
-func batches(specs []Spec, lanes int) (side [][]Spec, alone []Spec) {
-	var short []Spec
+// batches puts the specs that mostly wait first.
+func batches(specs []Spec, lanes, size int) (side, alone [][]Spec) {
+	var serial, slow, short []Spec
 	for _, s := range specs {
 		switch {
 		case s.serial():
-			alone = append(alone, s)
+			serial = append(serial, s)
 		case s.slow():
-			side = append(side, []Spec{s})
+			slow = append(slow, s)
 		default:
 			short = append(short, s)
 		}
 	}
-	// The last ones go singly, so that the lanes end together.
-	dealt := max(len(short)-batchSize*lanes, 0)
-	hands := make([][]Spec, (dealt+batchSize-1)/batchSize)
-	for i, s := range short[:dealt] {
+	// The last ones go in small batches too, so that the lanes end together.
+	small, last := max(size/3, 1), max(len(short)-size*lanes, 0)
+	return slices.Concat(deal(slow, small), deal(short[:last], size), deal(short[last:], small)), deal(serial, small)
+}
+
+// deal hands out specs like cards, since neighbours strain the same part of a cluster.
+func deal(specs []Spec, size int) [][]Spec {
+	hands := make([][]Spec, (len(specs)+size-1)/size)
+	for i, s := range specs {
 		hands[i%len(hands)] = append(hands[i%len(hands)], s)
 	}
-	return slices.Concat(side, hands, slices.Collect(slices.Chunk(short[dealt:], 1))), alone
+	return hands
 }
 
 // batch has Ginkgo end specs that take too long, since it then reports them and cleans up.

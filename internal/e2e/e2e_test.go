@@ -27,11 +27,11 @@ func TestShardsAndBatchesHaveEachSpecOnce(t *testing.T) {
 	for count := 1; count < 9; count++ {
 		var seen []Spec
 		for index := 1; index <= count; index++ {
-			side, alone := batches(Choice{Shard: Shard{index, count}}.Of(all), index)
+			side, alone := batches(Choice{Shard: Shard{index, count}}.Of(all), index, count)
 			if slices.ContainsFunc(slices.Concat(side...), Spec.serial) {
 				t.Errorf("a serial spec runs beside others: %v", side)
 			}
-			seen = slices.Concat(seen, alone, slices.Concat(side...))
+			seen = slices.Concat(seen, slices.Concat(alone...), slices.Concat(side...))
 		}
 		if slices.Sort(seen); !slices.Equal(seen, all) {
 			t.Errorf("%d shards run %d specs, want each of %d once", count, len(seen), len(all))
