@@ -75,7 +75,8 @@ var arguments = map[string][]string{
 		"--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0", "--controllers=*,bootstrapsigner", "--flex-volume-plugin-dir=plugins",
 		"--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key", "--root-ca-file=ca.crt", "--service-account-private-key-file=server.key",
 		// An emulated node can be silent for long.
-		"--node-monitor-grace-period=3m", "--kube-api-qps=200", "--kube-api-burst=300",
+		"--node-monitor-grace-period=3m",
+		"--kube-api-qps=200", "--kube-api-burst=300", "--pvclaimbinder-sync-period=2s",
 	},
 	"kube-scheduler": {"--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"},
 }
