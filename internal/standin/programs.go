@@ -3,14 +3,13 @@ package standin
 import (
 	"context"
 	"embed"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/cache"
 	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/lock"
 	"github.com/imgctl/imgctl/internal/source"
@@ -69,18 +68,11 @@ func assemble(ctx context.Context, env source.Env, l layers.Layer, a arch.Arch) 
 		return nil, err
 	}
 	key := digest.OfStrings(append([]string{string(definition), string(l.Version), string(a)}, l.From...)...)
-	dir, err := env.Cache.Dir(ctx, pinsKind, key, func(dir string) error {
-		locked, err := l.Lock(ctx, env, []arch.Arch{a}, lock.Layer{}, false)
-		data, jsonErr := json.Marshal(locked)
-		return errors.Join(err, jsonErr, os.WriteFile(filepath.Join(dir, "pins.json"), data, 0o644))
+	locked, err := cache.Pins(ctx, env.Cache, pinsKind, key, func() (lock.Layer, error) {
+		return l.Lock(ctx, env, []arch.Arch{a}, lock.Layer{}, false)
 	})
 	if err != nil {
 		return nil, err
-	}
-	var locked lock.Layer
-	data, err := os.ReadFile(filepath.Join(dir, "pins.json"))
-	if err = errors.Join(err, json.Unmarshal(data, &locked)); err != nil {
-		return nil, errors.Join(fmt.Errorf("the cache was damaged (%w); run the command again", err), env.Cache.Evict(pinsKind, key))
 	}
 	assembled, err := l.Assemble(ctx, env, a, locked)
 	return assembled.Tree, err

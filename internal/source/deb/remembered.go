@@ -2,14 +2,10 @@ package deb
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/imgctl/imgctl/internal/arch"
+	"github.com/imgctl/imgctl/internal/cache"
 	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/lock"
 	"github.com/imgctl/imgctl/internal/source"
@@ -21,27 +17,15 @@ const pinsKind = "debian-pins"
 // packages, so that later runs need no mirror. If keep is not nil, it picks the packages that are wanted.
 func Remembered(ctx context.Context, env source.Env, a arch.Arch, names []string, keep func(lock.Package) bool) ([]lock.Package, error) {
 	key := digest.OfStrings(append([]string{Suite, string(a)}, names...)...)
-	dir, err := env.Cache.Dir(ctx, pinsKind, key, func(dir string) error {
+	return cache.Pins(ctx, env.Cache, pinsKind, key, func() ([]lock.Package, error) {
 		set, err := Resolve(ctx, env, a, names)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if keep != nil {
 			set.Packages = slices.DeleteFunc(set.Packages, func(p lock.Package) bool { return !keep(p) })
 		}
-		if _, err := Trees(ctx, env, a, set.Packages); err != nil {
-			return err
-		}
-		data, err := json.Marshal(set.Packages)
-		return errors.Join(err, os.WriteFile(filepath.Join(dir, "pins.json"), data, 0o644))
+		_, err = Trees(ctx, env, a, set.Packages)
+		return set.Packages, err
 	})
-	if err != nil {
-		return nil, err
-	}
-	var packages []lock.Package
-	data, err := os.ReadFile(filepath.Join(dir, "pins.json"))
-	if err = errors.Join(err, json.Unmarshal(data, &packages)); err != nil {
-		return nil, errors.Join(fmt.Errorf("the cache was damaged (%w); run the command again", err), env.Cache.Evict(pinsKind, key))
-	}
-	return packages, nil
 }
