@@ -17,7 +17,7 @@ var levels = []string{
 	"internal/bench internal/testenv internal/*/*test",
 	"internal/cli",
 	"internal/pipeline",
-	"internal/project internal/inspect",
+	"internal/project internal/inspect internal/publish/store internal/publish/registry internal/publish",
 	"qemu-tests",
 	"internal/testnet internal/standin internal/cluster internal/e2e internal/storageserver internal/vm",
 	"images/internal/* images",
@@ -29,7 +29,7 @@ var levels = []string{
 	`. internal/fault internal/digest internal/arch internal/suggest internal/progress internal/command internal/hostpath
 	internal/cache internal/component internal/tree internal/spool internal/unpack internal/elf internal/squashfs/quickzstd internal/squashfs
 	internal/squashfs/reader internal/unitfile internal/yamlfile internal/lock internal/osprofile internal/sysext
-	internal/secret internal/ociimage internal/sbom internal/release internal/evidence internal/evidence/report`,
+	internal/sparse internal/sign internal/feed internal/secret internal/ociimage internal/sbom internal/release internal/evidence internal/evidence/report`,
 }
 
 const testSupport = 1

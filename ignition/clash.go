@@ -71,6 +71,8 @@ func ownRemedy(name string) string {
 		return "use `osUpdates: stage`, which leaves this file to you, in place of `osUpdates: off`"
 	case path.Base(name) == rebootDaemon:
 		return "use `osUpdates: reboot` to have the node reboot itself"
+	case name == hostpath.UpdateKeyring || strings.HasPrefix(name, "/etc/sysupdate."):
+		return "`updates:` writes this, so leave out either that or the snippet's own set-up of systemd-sysupdate"
 	case tree.Within(name, hostpath.ExtensionLinks) || tree.Within(name, hostpath.ExtensionImages):
 		return "one of the node's layers is there, so leave out either that layer or the snippet's extension"
 	}

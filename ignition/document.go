@@ -51,9 +51,11 @@ type link struct {
 }
 
 type unit struct {
-	Name    string   `yaml:"name"`
-	Mask    bool     `yaml:"mask,omitempty"`
-	DropIns []dropIn `yaml:"dropins,omitempty"`
+	Name     string   `yaml:"name"`
+	Mask     bool     `yaml:"mask,omitempty"`
+	Enabled  bool     `yaml:"enabled,omitempty"`
+	Contents string   `yaml:"contents,omitempty"`
+	DropIns  []dropIn `yaml:"dropins,omitempty"`
 }
 
 type dropIn struct {

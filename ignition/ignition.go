@@ -14,6 +14,7 @@ import (
 	"github.com/imgctl/imgctl/internal/hostpath"
 	"github.com/imgctl/imgctl/internal/kubelet"
 	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/sign"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
@@ -31,6 +32,9 @@ type Node struct {
 	// StaticPods has manifests by file name.
 	StaticPods map[string]string
 	OSUpdates  release.OSUpdates
+	// Updates is empty for none. Otherwise Keys are those that the node trusts.
+	Updates release.Updates
+	Keys    sign.Keyring
 }
 
 // Render returns a node's config.
@@ -46,6 +50,9 @@ func Render(node Node) (Config, error) {
 	// so this one is named to come last.
 	if node.Kubelet != nil && node.Kubelet.Mode == release.Standalone {
 		doc.addText(hostpath.CNIConfig+"/99-imgctl-bridge.conflist", 0o644, kubelet.BridgeConfig)
+	}
+	if node.Updates != "" {
+		doc.addUpdates(node)
 	}
 	// A mask leaves update.conf to the user. update-engine is never masked, since it also marks a boot as good.
 	if node.OSUpdates != release.RebootUpdates {

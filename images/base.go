@@ -35,7 +35,11 @@ func (o OS) Resolve(ctx context.Context, env source.Env, arches []arch.Arch) (Ba
 	if o == Reference {
 		return Base{OS: o}, nil
 	}
-	pin, err := flatcar.Resolve(ctx, env, o.channelOrVersion(), arches)
+	var disks []string
+	for _, p := range Platforms() {
+		disks = append(disks, p.baseFile())
+	}
+	pin, err := flatcar.Resolve(ctx, env, o.channelOrVersion(), arches, disks)
 	pin.Request = o.String()
 	return Base{o, &pin}, err
 }
@@ -66,19 +70,14 @@ func (b Base) Profile(ctx context.Context, env source.Env, a arch.Arch) (osprofi
 	return osprofile.Builtin(a, b.OS.channelOrVersion() == "lts" || flatcar.ChannelOf(b.OS.channelOrVersion()) == "lts")
 }
 
-// Disk is a base system's disk for QEMU, in the cache. It must not be written to.
-type Disk struct {
-	Path string
-	// Format is QEMU's name for it.
-	Format string
-}
-
-// Disk returns the disk of the reference OS or of a pinned Flatcar, and builds or downloads it if the cache lacks it.
-func (b Base) Disk(ctx context.Context, env source.Env, a arch.Arch) (Disk, error) {
-	if b.Pin == nil {
-		path, err := reference.Disk(ctx, env, a)
-		return Disk{path, "raw"}, err
+// Disk returns the path of the raw disk that a platform starts from, and builds or downloads it if the cache lacks it.
+// It must not be written to. The reference OS has one disk for all.
+func (b Base) Disk(ctx context.Context, env source.Env, a arch.Arch, p Platform) (string, error) {
+	switch {
+	case b.OS == Reference:
+		return reference.Disk(ctx, env, a)
+	case b.Pin == nil:
+		return "", fault.Input.Errorf("%s was not locked for this build; run `imgctl build` without --offline", b.OS)
 	}
-	path, err := flatcar.Disk(ctx, env, *b.Pin, a)
-	return Disk{path, "qcow2"}, err
+	return flatcar.Disk(ctx, env, *b.Pin, a, p.baseFile(), func(from, to string) error { return unpack(ctx, env, p, from, to) })
 }

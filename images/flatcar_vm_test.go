@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/imgctl/imgctl/images/internal/reference"
@@ -13,7 +14,6 @@ import (
 	"github.com/imgctl/imgctl/internal/cli"
 	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/testenv"
-	"github.com/imgctl/imgctl/internal/toolbox"
 )
 
 func TestMain(m *testing.M) {
@@ -36,11 +36,7 @@ func TestVMReleaseServerWithABaseThatHasItsOwnStorageTools(t *testing.T) {
 	must(err)
 	server := testenv.NewFlatcar(t)
 	server.Release("stable", "4593.2.5", profile)
-	image := server.Path("stable", "4593.2.5", testenv.FlatcarImage)
-	_, err = testenv.Tools(t, toolbox.Group{Name: "qemu-img", Packages: []string{"qemu-utils"}}).
-		Run(t.Context(), "qemu-img", "convert", "-O", "qcow2", "-o", "compat=0.10", disk, image)
-	must(err)
-	server.Sign(image)
+	server.PutDisk("stable", "4593.2.5", "qemu", filepath.Dir(disk))
 
 	p := testenv.NewSharedProject(t)
 	p.Environ = server.Environ
@@ -49,8 +45,8 @@ func TestVMReleaseServerWithABaseThatHasItsOwnStorageTools(t *testing.T) {
 	// The image is cached under this run's throw-away key, so nothing will ask for it again.
 	t.Cleanup(func() {
 		pin := p.Release().Base
-		signature, err := os.ReadFile(image + ".sig")
-		must(errors.Join(err, env.Cache.Evict("flatcar", digest.OfStrings(pin.Key, string(signature)))))
+		signature, err := os.ReadFile(server.Path("stable", "4593.2.5", testenv.FlatcarImage+".sig"))
+		must(errors.Join(err, env.Cache.Evict("flatcar-disks", digest.OfStrings(pin.Key, string(signature)))))
 	})
 	p.Run("test --focus boot", 0, "on flatcar:4593.2.5", "ok   iSCSI is ready, with the same name", "ok   rpcbind and rpc.statd start",
 		"ok   the layers' daemons are the ones that run")

@@ -1,4 +1,5 @@
-// Package images provides the systems that layers are merged into: Flatcar, and the reference OS.
+// Package images provides the systems that layers are merged into, Flatcar and the reference OS, and bakes nodes into
+// their disks.
 package images
 
 import (

@@ -43,7 +43,7 @@ func (l Layer) Assemble(ctx context.Context, env source.Env, a arch.Arch, locked
 	if w.err != nil {
 		return sysext.Layer{}, l.Definition.at.Errorf("layer %s: %w; leave the source's out with `omit:`", l.ID, w.err)
 	}
-	layer := sysext.Layer{ID: l.ID, Version: fullVersion(locked), Arch: a, Tree: t,
+	layer := sysext.Layer{ID: l.ID, Version: locked.FullVersion(), Arch: a, Tree: t,
 		Manifest: sysext.Manifest{Components: sysext.ComponentsOf(t), Start: settings.Start, Replaces: settings.Replaces}}
 	err := layer.WriteManifest()
 	openDirs(t)

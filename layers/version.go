@@ -8,7 +8,6 @@ import (
 	"pault.ag/go/debian/version"
 
 	"github.com/imgctl/imgctl/internal/arch"
-	"github.com/imgctl/imgctl/internal/lock"
 )
 
 var (
@@ -53,14 +52,6 @@ func upstreamVersion(packaged string) Version {
 		packaged = parsed.Version
 	}
 	return Version(upstreamEnd.ReplaceAllString(strings.TrimPrefix(packaged, "v"), ""))
-}
-
-// fullVersion has the revision too, from the second on. systemd sorts 1.2.3-r2 between 1.2.3 and 1.2.4.
-func fullVersion(locked lock.Layer) string {
-	if locked.Revision > 1 {
-		return fmt.Sprintf("%s-r%d", locked.Version, locked.Revision)
-	}
-	return locked.Version
 }
 
 var placeholder = regexp.MustCompile(`\{[A-Za-z_]+\}`)

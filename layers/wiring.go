@@ -154,5 +154,5 @@ func (w *wiring) release(locked lock.Layer, a arch.Arch) {
 	}
 	w.tree.Remove(hostpath.ExtensionReleases)
 	w.lines(hostpath.ExtensionRelease(w.id), "ID=_any", "ARCHITECTURE="+a.Systemd(), "EXTENSION_RELOAD_MANAGER=1",
-		"SYSEXT_ID="+w.id, "SYSEXT_VERSION_ID="+fullVersion(locked))
+		"SYSEXT_ID="+w.id, "SYSEXT_VERSION_ID="+locked.FullVersion())
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/imgctl/imgctl/internal/join"
 	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/sign"
 )
 
 // Build is a finished build.
@@ -20,6 +21,10 @@ type Build struct {
 	JoinFiles func(node release.Node, cluster join.Request) ([]join.File, error)
 	// UserData is `imgctl ignition`. merge has files in the build's project.
 	UserData func(ctx context.Context, node release.Node, merge []string, cluster join.Request) ([]byte, error)
+	// BakedUserData is `imgctl ignition --baked`.
+	BakedUserData func(ctx context.Context, node release.Node) ([]byte, error)
+	// Publish is `imgctl publish --new` to a directory.
+	Publish func(ctx context.Context, dir string, key sign.Key) error
 }
 
 // Builder builds the nodes that the project file in dir describes, on the layers of one of the project's own. These
@@ -32,6 +37,10 @@ type Variant struct {
 	Version string
 	// Bare leaves the Kubernetes layer alone, and without its host tools.
 	Bare bool
+	// Revised raises the revision of the Kubernetes layer.
+	Revised bool
+	// Alone leaves only the layers of the scenario's own project.
+	Alone bool
 }
 
 // build makes a scenario's own nodes, from a project of these files.
@@ -39,7 +48,8 @@ func (r *rig) build(ctx context.Context, variant Variant, files map[string]strin
 	dir, err := r.scratch()
 	for name, text := range files {
 		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)
+			path := filepath.Join(dir, name)
+			err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o600))
 		}
 	}
 	if err != nil {

@@ -28,7 +28,7 @@ func prepare(ctx context.Context, env source.Env, base images.Base, a arch.Arch)
 		return nil, err
 	}
 	network.Close()
-	disk, err := base.Disk(ctx, env, a)
+	disk, err := base.Disk(ctx, env, a, images.QEMU)
 	if err != nil {
 		return nil, err
 	}
@@ -39,6 +39,6 @@ func prepare(ctx context.Context, env source.Env, base images.Base, a arch.Arch)
 	if f.busybox, err = standin.Busybox(ctx, env, a); err != nil {
 		return nil, err
 	}
-	f.host, err = vm.NewHost(ctx, env, a, vm.Disk(disk))
+	f.host, err = vm.NewHost(ctx, env, a, disk)
 	return f, err
 }

@@ -43,6 +43,10 @@ type setup struct {
 	files map[string]string
 	// light is set for one of several guests that can do with one processor. Emulating two costs more on a small host.
 	light bool
+	// overlay is set for a guest that starts from a baked disk.
+	overlay string
+	// onLine is set for a guest without a network. It sees the console, which is all that such a guest has.
+	onLine func(string) error
 }
 
 // powerOn starts a guest, which runs until the scenario ends.
@@ -63,7 +67,10 @@ func (s *site) powerOn(setup setup) (_ *guest, err error) {
 		return nil, err
 	}
 	s.atEnd(func() { _ = serial.Close() }) // Each write went straight to the file.
-	machine := vm.Guest{Ignition: config, Port: &g.port, Console: serial}
+	machine := vm.Guest{Ignition: config, Overlay: setup.overlay, Console: serial, OnLine: setup.onLine}
+	if setup.onLine == nil {
+		machine.Port = &g.port
+	}
 	if g.poweredOn = time.Now(); setup.light && runtime.NumCPU() < 4 {
 		machine.Processors = 1
 	}
@@ -148,17 +155,25 @@ func (g *guest) login() error {
 }
 
 // reboot returns once the guest can be logged into again.
-func (g *guest) reboot() error {
+func (g *guest) reboot() error { return g.restart("systemctl reboot") }
+
+// cutPower loses all that the guest has not written to its disk yet, and starts it again.
+func (g *guest) cutPower() error {
+	// The delay lets the answer out, since nothing would ever close the connection.
+	return g.restart("systemd-run --quiet sh -c 'sleep 2; echo b >/proc/sysrq-trigger'; sleep 1")
+}
+
+func (g *guest) restart(script string) error {
 	const bootID = "cat /proc/sys/kernel/random/boot_id"
 	before, err := g.output(bootID)
 	if err != nil {
 		return err
 	}
 	g.noteBoot(g.ctx, g.shell)
-	_ = g.run("systemctl reboot") // The connection may end before the answer; the boot's ID tells whether it worked.
+	_ = g.run(script) // The connection may end before the answer; the boot's ID tells whether it worked.
 	for {
 		g.shell.Close()
-		if err := g.pause(2 * time.Second); err != nil {
+		if err := g.pause(3 * time.Second); err != nil {
 			return err
 		}
 		if g.login() != nil {

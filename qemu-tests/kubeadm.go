@@ -60,7 +60,7 @@ func (c initConfig) args(pairs ...string) string {
 // apiFirst holds the API server's clients still while it starts. In an emulated guest their retries would take most of
 // the processor from it, and from etcd, which it waits for hundreds of times.
 func (g *guest) apiFirst() action {
-	if g.host.Accelerator == "kvm" {
+	if !g.host.Emulated() {
 		return inOrder()
 	}
 	const clients = "'^(kubelet|kube-scheduler|kube-controller)'"
@@ -88,30 +88,20 @@ storage:
 }
 
 // openForKubeadm opens a site whose registry has the images of a control plane. Its client comes with adopt.
-func (r *rig) openForKubeadm(ctx context.Context, b Build) (a *api, adopt func(plane *guest) action, err error) {
-	programs, err := r.kubernetes().ControlPlane(ctx, r.env)
-	if err != nil {
-		return nil, nil, err
-	}
+func (r *rig) openForKubeadm(ctx context.Context, b Build) (_ *api, err error) {
 	if r.images, err = r.kubernetes().ServerImages(ctx, r.env, r.node.Arch); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	dir, err := r.scratch()
-	if err != nil {
-		return nil, nil, err
-	}
-	s, err := r.openSite(ctx, nil, b)
-	if err != nil {
-		return nil, nil, err
-	}
-	a = &api{site: s}
-	return a, func(plane *guest) action {
-		return func() error {
-			kubeconfig, err := plane.output("cat /etc/kubernetes/admin.conf")
-			if err == nil {
-				a.client, err = cluster.NewClient(s.network, programs, dir, kubeconfig)
-			}
-			return err
+	return r.openAPI(ctx, b)
+}
+
+// adopt gives the site a client for the control plane in a guest.
+func (a *api) adopt(plane *guest) action {
+	return func() error {
+		kubeconfig, err := plane.output("cat /etc/kubernetes/admin.conf")
+		if err == nil {
+			a.client, err = cluster.NewClient(a.network, a.programs, a.dir, kubeconfig)
 		}
-	}, nil
+		return err
+	}
 }

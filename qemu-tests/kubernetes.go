@@ -27,6 +27,8 @@ func kubernetesOf(r release.Release, n release.Node) standin.Kubernetes {
 type api struct {
 	*site
 	client *cluster.Client
+	// programs has kubectl and the servers, and dir is for their files.
+	programs, dir string
 }
 
 // nativeCluster is a site with a control plane that runs on the host.
@@ -35,22 +37,27 @@ type nativeCluster struct {
 	plane *cluster.ControlPlane
 }
 
+// openAPI opens a site for a cluster that is yet to be started.
+func (r *rig) openAPI(ctx context.Context, builds ...Build) (a *api, err error) {
+	a = &api{}
+	if a.programs, err = r.kubernetes().ControlPlane(ctx, r.env); err != nil {
+		return nil, err
+	}
+	if a.dir, err = r.scratch(); err != nil {
+		return nil, err
+	}
+	a.site, err = r.openSite(ctx, nil, builds...)
+	return a, err
+}
+
 func (r *rig) openCluster(ctx context.Context, builds ...Build) (*nativeCluster, error) {
-	programs, err := r.kubernetes().ControlPlane(ctx, r.env)
+	a, err := r.openAPI(ctx, builds...)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := r.scratch()
-	if err != nil {
-		return nil, err
-	}
-	s, err := r.openSite(ctx, nil, builds...)
-	if err != nil {
-		return nil, err
-	}
-	c := &nativeCluster{api: &api{site: s}}
+	c := &nativeCluster{api: a}
 	return c, r.check("a control plane starts on the host", func() (err error) {
-		c.plane, err = cluster.Start(s.ctx, s.network, cluster.Options{Programs: programs, Version: r.kubernetes().Version, Dir: dir, Log: r.logPath, Failed: s.fail})
+		c.plane, err = cluster.Start(a.ctx, a.network, cluster.Options{Programs: a.programs, Version: r.kubernetes().Version, Dir: a.dir, Log: r.logPath, Failed: a.fail})
 		if err == nil {
 			c.client = c.plane.Client
 			r.atEnd(c.plane.Stop)

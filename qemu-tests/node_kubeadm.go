@@ -39,7 +39,7 @@ func nodeKubeadm(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	a, adopt, err := r.openForKubeadm(ctx, b)
+	a, err := r.openForKubeadm(ctx, b)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func nodeKubeadm(ctx context.Context, r *rig) error {
 	return r.see(
 		that("two nodes boot", plane.login, worker.login),
 		that("before kubeadm, kubelet is standalone and runs a static pod", plane.soon(isStandalone, earlyNoted)),
-		that("kubeadm init succeeds at its first try, with no preflight error ignored", plane.does("touch /run/go"), plane.apiFirst(), plane.kubeadmEnds(1), adopt(plane)),
+		that("kubeadm init succeeds at its first try, with no preflight error ignored", plane.does("touch /run/go"), plane.apiFirst(), plane.kubeadmEnds(1), a.adopt(plane)),
 		that("kubeadm join does too", worker.does("touch /run/go"), worker.kubeadmEnds(1)),
 		that("both kubelets have taken kubeadm's settings", plane.soon(isJoined), worker.soon(isJoined)),
 		that("with a network add-on both become Ready, under the name and with the label that were set",

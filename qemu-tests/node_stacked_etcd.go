@@ -28,7 +28,7 @@ func nodeStackedEtcd(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	a, adopt, err := r.openForKubeadm(ctx, b)
+	a, err := r.openForKubeadm(ctx, b)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func nodeStackedEtcd(ctx context.Context, r *rig) error {
 			first.does(writeFile(hostpath.KubeadmConfig("init"), external.String()), "touch /var/lib/etcd/kept", "systemctl start --no-block "+hostpath.KubeadmUnit),
 			first.killKubeadmAt(pki+"/sa.key"), first.soon(`test "$(`+kubeadmUnit+`NRestarts)" = 1`, "test -e /var/lib/etcd/kept", getKey)),
 		that("kubeadm init succeeds with these as its external etcd, ignoring only the check for that manifest",
-			first.apiFirst(), first.kubeadmEnds(2), adopt(first)),
+			first.apiFirst(), first.kubeadmEnds(2), a.adopt(first)),
 		that("the node is Ready, and the cluster's data is in all members", first.addOn(), a.ready(first.name), first.does(getKey),
 			// The key is /registry/namespaces/default.
 			members[2].does(askEtcd+`/v3/kv/range --data '{"key": "L3JlZ2lzdHJ5L25hbWVzcGFjZXMvZGVmYXVsdA=="}' | grep -q '"count":"1"'`)),

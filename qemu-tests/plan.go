@@ -2,7 +2,6 @@ package qemutests
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -58,8 +57,8 @@ func (p Plan) name() string {
 
 // Validate checks the name of the suite, and that the options fit it.
 func (p Plan) Validate() error {
-	if _, known := suites[p.Suite]; !known {
-		return fault.Input.Errorf("there is no suite %q; %s", p.Suite, suggest.Hint(p.Suite, slices.Collect(maps.Keys(suites))))
+	if err := checkSuiteName(p.Suite); err != nil {
+		return err
 	}
 	s, known := suites[p.name()]
 	switch {
@@ -74,11 +73,7 @@ func (p Plan) Validate() error {
 		return fault.Input.Errorf("--skip, --quick, --shard, --resume, --merge, --parallel and --kubeconfig are for upstream's specs, "+
 			"and the suite %s has none; use them with `conformance` or `volumes --upstream`", p.Suite)
 	}
-	var names []string
-	for _, scenario := range s.scenarios {
-		names = append(names, scenario.name)
-	}
-	if p.Focus != "" && !slices.Contains(names, p.Focus) {
+	if names := s.scenarioNames(); p.Focus != "" && !slices.Contains(names, p.Focus) {
 		return fault.Input.Errorf("nothing would run: the suite %s has no scenario %q; %s", p.Suite, p.Focus, suggest.Hint(p.Focus, names))
 	}
 	return nil
@@ -88,11 +83,19 @@ func (p Plan) Validate() error {
 func (p Plan) subjects() (nodes []release.Node, err error) {
 	s := suites[p.name()]
 	for _, n := range p.Nodes {
+		if s.disks && len(imagesOf(p.Release, n)) == 0 {
+			continue
+		}
 		if s.everyNode || n.Kubelet != nil && !slices.ContainsFunc(nodes, func(taken release.Node) bool { return taken.Kubelet.Layer == n.Kubelet.Layer }) {
 			nodes = append(nodes, n)
 		}
 	}
-	if len(nodes) == 0 {
+	if s.disks && p.Base.String() != p.Release.System() {
+		return nil, fault.Input.Errorf("the disk images have %s baked in, so they cannot be tested on %s; leave out --os", p.Release.System(), p.Base)
+	}
+	if len(nodes) == 0 && s.disks {
+		return nil, fault.Input.Errorf("nothing would run: the build has no disk image; run `imgctl image` first")
+	} else if len(nodes) == 0 {
 		return nil, fault.Input.Errorf("nothing would run: the suite %s needs a node with the kubernetes layer", p.Suite)
 	}
 	if s.specs != "" && len(nodes) > 1 {

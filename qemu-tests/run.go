@@ -15,53 +15,6 @@ import (
 	"github.com/imgctl/imgctl/internal/source"
 )
 
-// A scenario records checks, and stops at the first that fails.
-type scenario struct {
-	name string
-	run  func(context.Context, *rig) error
-	// shares is set if it works on the guests of rig.shared. Otherwise it boots its own.
-	shares bool
-}
-
-// A suite has either scenarios or specs.
-type suite struct {
-	scenarios []scenario
-	// specs is a regular expression for those of upstream's that belong to it.
-	specs string
-	// batch is how many of them share a process.
-	batch int
-	// everyNode is set if it runs for all nodes, and not only for the first of each Kubernetes layer.
-	everyNode bool
-	// ownNodes is set if the scenarios build nodes of their own on the project's layers.
-	ownNodes bool
-}
-
-var suites = map[string]suite{
-	"smoke": {everyNode: true, scenarios: []scenario{{name: "boot", run: smokeBoot}, {name: "corrupt-layer", run: smokeCorruptLayer}}},
-	"node": {ownNodes: true, scenarios: []scenario{
-		{name: "standalone", run: nodeStandalone},
-		{name: "kubeadm", run: nodeKubeadm},
-		{name: "rejoin", run: nodeRejoin},
-		{name: "cluster-api", run: nodeClusterAPI},
-		{name: "stacked-etcd", run: nodeStackedEtcd},
-		{name: "bootstrap", run: nodeBootstrap},
-		{name: "self-hosted", run: nodeSelfHosted},
-	}},
-	"volumes": {scenarios: []scenario{
-		{name: "nfs", run: volumesNFS, shares: true},
-		{name: "iscsi", run: volumesISCSI, shares: true},
-		{name: "rbd", run: volumesRBD, shares: true},
-		{name: "gluster", run: volumesGluster, shares: true},
-		{name: "csi-calls", run: volumesCSICalls, shares: true},
-		{name: "flexvolume", run: volumesFlex, shares: true},
-		{name: "self-hosted", run: volumesSelfHosted},
-		{name: "control", run: volumesControl},
-	}},
-	// Most of these skip themselves at once.
-	"volumes-upstream":        {specs: `In-tree Volumes.*\[Driver: (nfs|iscsi|local|hostPath)\]`, batch: 30},
-	evidence.ConformanceSuite: {specs: `\[Conformance\]`, batch: 3},
-}
-
 // Run runs a suite. Once there could have been a result it returns the record, with an error unless all that was
 // chosen passed.
 func Run(ctx context.Context, env source.Env, plan Plan) (*evidence.Run, error) {
@@ -109,6 +62,11 @@ func (s *suiteRun) begin(nodes []release.Node, conditions evidence.Conditions, c
 		if s.plan.bootsConfigs() {
 			run.Subjects = append(run.Subjects, n.Ignition)
 		}
+		for _, image := range imagesOf(s.plan.Release, n) {
+			if suites[s.plan.name()].disks {
+				run.Subjects = append(run.Subjects, image.Disk)
+			}
+		}
 		if n.Kubelet != nil && !slices.Contains(run.Kubernetes, n.Kubelet.Version) {
 			run.Kubernetes = append(run.Kubernetes, n.Kubelet.Version)
 		}
@@ -132,13 +90,13 @@ func (s *suiteRun) runScenarios(ctx context.Context, nodes []release.Node) (err 
 	if s.fixtures, err = prepare(ctx, s.env, s.plan.Base, nodes[0].Arch); err != nil {
 		return err
 	}
-	all := suites[s.plan.name()].scenarios
-	chosen := slices.DeleteFunc(slices.Clone(all), func(one scenario) bool { return s.plan.Focus != "" && s.plan.Focus != one.name })
+	all := func(node release.Node) []scenario { return suites[s.plan.name()].scenariosOf(s.plan.Release, node) }
+	passedOver := func(one scenario) bool { return s.plan.Focus != "" && s.plan.Focus != one.name }
 	var checks []evidence.Check
 	for _, node := range nodes {
-		for _, one := range all {
+		for _, one := range all(node) {
 			c := evidence.Check{Node: node.Name, Scenario: one.name, Outcome: evidence.Skipped, Reason: notReached}
-			if s.plan.Focus != "" && s.plan.Focus != one.name {
+			if passedOver(one) {
 				c.Reason = notChosen
 			}
 			checks = append(checks, c)
@@ -147,7 +105,7 @@ func (s *suiteRun) runScenarios(ctx context.Context, nodes []release.Node) (err 
 	err = s.begin(nodes, evidence.Conditions{OS: s.plan.Base.String(), Accelerator: s.host.Accelerator}, checks)
 	for _, node := range nodes {
 		if err == nil {
-			err = s.playAll(ctx, node, chosen)
+			err = s.playAll(ctx, node, slices.DeleteFunc(all(node), passedOver))
 		}
 	}
 	return err

@@ -13,12 +13,22 @@ var boots = step{"the node boots", (*guest).login}
 
 // smokeBoot boots the node twice, and looks at its layers and its kubelet each time.
 func smokeBoot(ctx context.Context, r *rig) error {
-	sample, err := newSample(ctx, r.env)
+	s, err := r.openSite(ctx, nil, r.plan.Build)
+	if err != nil {
+		return err
+	}
+	return s.seeSmoke(setup{from: r.plan.Build, config: r.node}, boots, ignitionRan)
+}
+
+// seeSmoke starts a guest, and checks first and then all that any node must do.
+func (s *site) seeSmoke(setup setup, first ...step) error {
+	r := s.rig
+	sample, err := newSample(s.ctx, r.env)
 	if err != nil {
 		return err
 	}
 	files := map[string]string{samplePath: sample.image}
-	first := []step{boots, ignitionRan, layersMerged, usrReadOnly}
+	first = append(first, layersMerged, usrReadOnly)
 	second := []step{{"the node reboots", (*guest).reboot}, ignitionRanOnce, layersMerged, usrReadOnly}
 	tools, toolsAgain := toolSteps(r)
 	first, second = append(first, unitsStarted), append(second, unitsStarted)
@@ -36,11 +46,8 @@ func smokeBoot(ctx context.Context, r *rig) error {
 			last = append(last, kubeletFollowsKubeadm)
 		}
 	}
-	s, err := r.openSite(ctx, nil, r.plan.Build)
-	if err != nil {
-		return err
-	}
-	g, err := s.powerOn(setup{from: r.plan.Build, config: r.node, files: files})
+	setup.files = files
+	g, err := s.powerOn(setup)
 	if err != nil {
 		return err
 	}

@@ -20,11 +20,13 @@ func imageOnNode(l release.Layer) string {
 	return hostpath.ExtensionImage(l.ID, path.Base(l.Image.Path))
 }
 
-var ignitionRan = step{"Ignition fetched each layer, and its hash is right", func(g *guest) error {
+var ignitionRan = step{"Ignition fetched each layer, and its hash is right", (*guest).hasLayersAndUserData}
+
+func (g *guest) hasLayersAndUserData() error {
 	return g.run(g.forEachLayer(func(l release.Layer) string {
 		return fmt.Sprintf("sha256sum --check <<<'%s  %s'", l.Image.SHA256, imageOnNode(l))
 	}) + `grep -q '"userConfigProvided": *true' /etc/.ignition-result.json`)
-}}
+}
 
 var ignitionRanOnce = script("Ignition did not run again", `
 	grep -q provisioningBootID /etc/.ignition-result.json

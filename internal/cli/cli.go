@@ -68,14 +68,13 @@ func (a *app) root() *cobra.Command {
 		Use:   "imgctl",
 		Short: "Build Kubernetes nodes for Flatcar, and test them in QEMU",
 		Long: "imgctl builds systemd-sysext layers and the Ignition configs that wire them up, and boots them in QEMU.\n\n" +
-			"Exit codes: 0 done, 1 a test failed, 2 bad input, 3 the host lacks something, 4 a download failed.",
+			"Exit codes: 0 done, 1 a test or a verification failed, 2 bad input, 3 the host lacks something, 4 a download failed.",
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work in `DIR`")
 	for _, cmd := range []*cobra.Command{
-		a.initCommand(), a.lockCommand(), a.buildCommand(), a.packCommand(), a.ignitionCommand(), a.testCommand(),
-		a.inspectCommand(), a.diffCommand(),
-		a.kubeEnvCommand(),
+		a.initCommand(), a.lockCommand(), a.buildCommand(), a.packCommand(), a.ignitionCommand(), a.imageCommand(), a.testCommand(),
+		a.keygenCommand(), a.publishCommand(), a.verifyCommand(), a.inspectCommand(), a.diffCommand(), a.kubeEnvCommand(),
 	} {
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/join"
@@ -20,6 +21,8 @@ import (
 type ignitionFlags struct {
 	merge, caHashes                      []string
 	kubeadmConfig, server, tokenFile, ca string
+	baked                                bool
+	platform                             images.Platform
 }
 
 func (a *app) ignitionCommand() *cobra.Command {
@@ -30,7 +33,7 @@ func (a *app) ignitionCommand() *cobra.Command {
 		Short: "Print one node's user-data",
 		Long:  "Prints the config that the last build made for a node. What the flags add may hold secrets, and goes to standard output only.",
 		Example: "  imgctl ignition worker > user-data.json\n  imgctl ignition worker --arch arm64 --butane\n" +
-			"  imgctl ignition plane --kubeadm-config init.yaml --merge secrets.bu\n" +
+			"  imgctl ignition worker --platform aws --baked\n  imgctl ignition plane --kubeadm-config init.yaml --merge secrets.bu\n" +
 			"  kubeadm token create | imgctl ignition worker --join api.example.com:6443 --token-file - --ca ca.crt",
 		Args: cobra.ExactArgs(1),
 	}
@@ -44,7 +47,9 @@ func (a *app) ignitionCommand() *cobra.Command {
 	flags.StringVar(&add.tokenFile, "token-file", "", "the `FILE` with the bootstrap token, or - (default: the variable IMGCTL_JOIN_TOKEN)")
 	flags.StringVar(&add.ca, "ca", "", "the `FILE` with the cluster's CA certificate")
 	flags.StringSliceVar(&add.caHashes, "ca-cert-hash", nil, "in place of --ca, kubeadm's sha256:`HEX`")
-	for _, other := range []string{"butane", "merge", "kubeadm-config", "join", "token-file", "ca", "ca-cert-hash"} {
+	flags.BoolVar(&add.baked, "baked", false, "print only what the node's baked image lacks")
+	textFlag(cmd, &add.platform, "platform", "keep within the limit of this `PLATFORM`, by pointing to the published config if need be")
+	for _, other := range []string{"baked", "platform", "butane", "merge", "kubeadm-config", "join", "token-file", "ca", "ca-cert-hash"} {
 		cmd.MarkFlagsMutuallyExclusive("clc", other)
 	}
 	offline := offlineFlag(cmd)
@@ -112,7 +117,7 @@ func (a *app) userData(cmd *cobra.Command, built pipeline.Built, add ignitionFla
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return nil, err
 	}
-	config, err := pipeline.UserData(cmd.Context(), env, built, add.merge, request)
+	config, err := pipeline.UserData(cmd.Context(), env, built, pipeline.Launch{Merge: add.merge, Cluster: request, Baked: add.baked, Platform: add.platform})
 	if butane {
 		return config.Butane, err
 	}

@@ -16,7 +16,7 @@ func (a *app) testCommand() *cobra.Command {
 		Use:   "test [SUITE...]",
 		Short: "Boot the last build in QEMU and test it",
 		Long: "Boots the very files in dist/, and keeps results, logs and a report in dist/evidence/.\n" +
-			"The suites are smoke, the default, node, volumes and conformance.",
+			"The suites are smoke, the default, node, volumes, conformance, images and update.",
 		Example: "  imgctl test smoke --os reference --node worker\n  imgctl test node --focus self-hosted\n" +
 			"  imgctl test conformance --shard 2/4 --resume\n  imgctl test volumes --upstream --focus 'Driver: nfs'",
 	}

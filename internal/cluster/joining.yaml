@@ -23,7 +23,7 @@ metadata: {name: imgctl-renew-certificates}
 roleRef: {kind: ClusterRole, name: "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient"}
 subjects: [{kind: Group, name: "system:nodes"}]
 ---
-# The rest is what `kubeadm join` reads. The controller manager signs the first.
+# The rest is what `kubeadm join` and `kubeadm upgrade node` read. The controller manager signs the first.
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: cluster-info, namespace: kube-public}
@@ -79,4 +79,4 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: imgctl-join}
 roleRef: {kind: ClusterRole, name: imgctl-join}
-subjects: [{kind: Group, name: "system:bootstrappers"}]
+subjects: [{kind: Group, name: "system:bootstrappers"}, {kind: Group, name: "system:nodes"}]

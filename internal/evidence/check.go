@@ -66,6 +66,12 @@ func only(outcome Outcome, checks []Check) []Check {
 // Failures returns the steps of the setup and the checks that failed.
 func (r *Run) Failures() []Check { return only(Failed, slices.Concat(r.Setup, r.Checks)) }
 
+// Passed reports whether all of one scenario of a node ran and passed.
+func (r *Run) Passed(node, scenario string) bool {
+	c := Count(slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return c.Node != node || c.Scenario != scenario }))
+	return c.Passed > 0 && c.Passed == c.Expected
+}
+
 // Retried returns the checks that passed after their scenario had failed on the same bytes.
 func (r *Run) Retried() []Check {
 	return slices.DeleteFunc(only(Passed, r.Checks), func(c Check) bool { return c.EarlierFailures == 0 })

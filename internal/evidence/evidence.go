@@ -17,9 +17,13 @@ import (
 	"github.com/imgctl/imgctl/internal/release"
 )
 
+const format = 1
+
+// The records of a run. The last two exist once it has ended.
 const (
-	format     = 1
-	resultName = "result.json"
+	ResultName    = "result.json"
+	JUnitName     = "junit.xml"
+	StatementName = "statement.json"
 )
 
 // Dir is where the runs on the build in dist are kept.
@@ -119,7 +123,7 @@ func (r *Run) Save() error {
 	if err != nil {
 		return err
 	}
-	return r.write(resultName, append(data, '\n'))
+	return r.write(ResultName, append(data, '\n'))
 }
 
 // Finish saves a run that has ended, however it did, and writes it in the formats that other tools read.
@@ -129,7 +133,7 @@ func (r *Run) Finish() error {
 	}
 	junit, junitErr := r.junit()
 	statement, statementErr := r.statement()
-	return errors.Join(junitErr, statementErr, r.write("junit.xml", junit), r.write("statement.json", statement))
+	return errors.Join(junitErr, statementErr, r.write(JUnitName, junit), r.write(StatementName, statement))
 }
 
 func (r *Run) write(name string, data []byte) error {

@@ -36,18 +36,28 @@ func Read(dist string, warn func(format string, args ...any)) ([]*Run, error) {
 }
 
 func readRun(dir string) (*Run, error) {
-	data, err := os.ReadFile(filepath.Join(dir, resultName))
+	data, err := os.ReadFile(filepath.Join(dir, ResultName))
 	if err != nil {
 		return nil, err
 	}
-	run := &Run{dir: dir}
+	run, err := Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	if run.dir = dir; run.ID != filepath.Base(dir) {
+		return nil, fmt.Errorf("its %s is not that of a run of this name; keep a run's directory under its own name", ResultName)
+	}
+	return run, nil
+}
+
+// Parse reads the bytes of a result.json. The run has no directory.
+func Parse(data []byte) (*Run, error) {
+	run := &Run{}
 	switch err := json.Unmarshal(data, run); {
 	case run.Format > format:
 		return nil, fmt.Errorf("it has format %d, but this imgctl reads format %d; install a newer imgctl", run.Format, format)
-	case err != nil:
-		return nil, fmt.Errorf("its %s is damaged (%w); copy it again, or remove it", resultName, err)
-	case run.Format < 1 || run.ID != filepath.Base(dir):
-		return nil, fmt.Errorf("its %s is not that of a run of this name; keep a run's directory under its own name", resultName)
+	case err != nil || run.Format < 1:
+		return nil, fmt.Errorf("its %s is damaged (%w); copy it again, or remove it", ResultName, cmp.Or(err, errors.New("it has no format")))
 	}
 	return run, nil
 }
@@ -60,13 +70,17 @@ type Result struct {
 	Runs   []string `json:"runs"`
 }
 
+// Of reports whether all that the run booted is a release's own bytes.
+func (r *Run) Of(built release.Release) bool {
+	files := built.Files()
+	return len(r.Subjects) > 0 && !slices.ContainsFunc(r.Subjects, func(f release.File) bool { return !slices.Contains(files, f) })
+}
+
 // Results merges the runs that are of a release's own bytes. Others never count.
 func Results(runs []*Run, r release.Release) []Result {
-	files := r.Files()
-	foreign := func(f release.File) bool { return !slices.Contains(files, f) }
 	results := []Result{}
 	for _, run := range runs {
-		if len(run.Subjects) == 0 || slices.ContainsFunc(run.Subjects, foreign) {
+		if !run.Of(r) {
 			continue
 		}
 		i := slices.IndexFunc(results, func(other Result) bool { return other.alike(run) })

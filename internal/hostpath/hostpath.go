@@ -57,6 +57,20 @@ const (
 	KubeadmScript = "/usr/libexec/kubernetes/run-kubeadm"
 )
 
+// Updates of layers.
+const (
+	// UpdateScript is run by UpdateUnit's service and timer, and by operators.
+	UpdateScript = Settings + "/update"
+	UpdateUnit   = "imgctl-update"
+	// UpdateKeyring has the keys that systemd-sysupdate trusts.
+	UpdateKeyring = "/etc/systemd/import-pubring.gpg"
+	// RebootRequired is the file that kured waits for.
+	RebootRequired = "/run/reboot-required"
+)
+
+// UpdateTransfer is the file that says which versions of the layer with this ID a node takes.
+func UpdateTransfer(id string) string { return "/etc/sysupdate." + id + ".d/" + id + ".conf" }
+
 // KubeadmConfig is the file from which KubeadmUnit runs a command of kubeadm: init or join.
 func KubeadmConfig(command string) string { return Settings + "/kubeadm-" + command + ".yaml" }
 

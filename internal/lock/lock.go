@@ -146,6 +146,14 @@ func (p Pin) Versions() map[string]string {
 	return versions
 }
 
+// FullVersion has the revision too, from the second on. systemd sorts 1.2.3-r2 between 1.2.3 and 1.2.4.
+func (l Layer) FullVersion() string {
+	if l.Revision > 1 {
+		return fmt.Sprintf("%s-r%d", l.Version, l.Revision)
+	}
+	return l.Version
+}
+
 func (l Layer) String() string {
 	text := fmt.Sprintf("version %s, revision %d", l.Version, l.Revision)
 	if l.Origin != "" {

@@ -57,7 +57,7 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 	if err != nil {
 		return release.Release{}, false, err
 	}
-	r := release.Release{Format: release.Format, OS: p.OS.String(), Base: base.Pin, URL: p.URL, Nodes: []release.Node{}}
+	r := release.Release{Format: release.Format, OS: p.OS.String(), Base: base.Pin, URL: p.URL, Nodes: []release.Node{}, Keys: p.Signing.Keys.Fingerprints()}
 	out := &dist{}
 	for _, l := range all {
 		layer, err := packLayer(ctx, env, out, l, locked.Layers[l.ID], options.Time)
@@ -73,7 +73,7 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 		r.Layers = append(r.Layers, layer)
 	}
 	for _, a := range p.Arch {
-		b := nodeBuild{env: env, dir: p.Dir, out: out, release: r, arch: a, os: profiles[a], layers: all, time: options.Time}
+		b := nodeBuild{env: env, dir: p.Dir, out: out, release: r, arch: a, os: profiles[a], layers: all, time: options.Time, keys: p.Signing.Keys}
 		if p.PodTools != nil {
 			if b.podTools, err = p.PodTools.Assemble(ctx, env, a, locked.Layers[p.PodTools.ID]); err != nil {
 				return release.Release{}, false, err
@@ -88,6 +88,7 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 			return release.Release{}, false, err
 		}
 	}
+	r.Images = out.keepImages(Dist(p.Dir), r)
 	index, err := r.Encode()
 	if err != nil {
 		return release.Release{}, false, err

@@ -22,7 +22,7 @@ func Dist(projectDir string) string { return filepath.Join(projectDir, "dist") }
 // Clean removes a project's artefacts and test results. The lock and the cache stay.
 func Clean(projectDir string) error {
 	dir := Dist(projectDir)
-	return errors.Join(os.RemoveAll(dir), os.RemoveAll(sibling(dir, "new")), os.RemoveAll(sibling(dir, "old")))
+	return errors.Join(os.RemoveAll(dir), os.RemoveAll(sibling(dir, "new")), os.RemoveAll(sibling(dir, "old")), os.RemoveAll(sibling(dir, "image")))
 }
 
 func sibling(dir, suffix string) string {
@@ -34,6 +34,7 @@ type dist struct{ artefacts []artefact }
 
 type artefact struct {
 	release.File
+	// write is nil for one that is in the directory already, and too large to be hashed by each build.
 	write func(path string) error
 }
 
@@ -64,7 +65,7 @@ func (d *dist) commit(ctx context.Context, dir string) (changed bool, err error)
 	}
 	present := make([]bool, len(d.artefacts))
 	for i, a := range d.artefacts {
-		present[i] = a.SHA256.Matches(filepath.Join(dir, a.Path))
+		present[i] = a.write == nil || a.SHA256.Matches(filepath.Join(dir, a.Path))
 	}
 	if !slices.Contains(present, false) {
 		return false, nil

@@ -12,12 +12,14 @@ import (
 	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/feed"
 	"github.com/imgctl/imgctl/internal/hostpath"
 	"github.com/imgctl/imgctl/internal/kubelet"
 	"github.com/imgctl/imgctl/internal/osprofile"
 	"github.com/imgctl/imgctl/internal/project"
 	"github.com/imgctl/imgctl/internal/release"
 	"github.com/imgctl/imgctl/internal/selfhosted"
+	"github.com/imgctl/imgctl/internal/sign"
 	"github.com/imgctl/imgctl/internal/source"
 	"github.com/imgctl/imgctl/internal/sysext"
 )
@@ -108,10 +110,14 @@ type nodeBuild struct {
 	// podTools is set if a node is self-hosted.
 	podTools sysext.Layer
 	time     uint32
+	keys     sign.Keyring
 }
 
 func (b nodeBuild) add(ctx context.Context, n plannedNode) (release.Node, error) {
-	node := release.Node{Name: n.Name, Arch: b.arch, Layers: n.Layers, OSUpdates: cmp.Or(n.OSUpdates, release.RebootUpdates)}
+	node := release.Node{Name: n.Name, Arch: b.arch, Layers: n.Layers, OSUpdates: cmp.Or(n.OSUpdates, release.RebootUpdates), Updates: n.Updates}
+	for _, platform := range n.Platforms {
+		node.Platforms = append(node.Platforms, string(platform))
+	}
 	facts := nodeFacts{name: n.Name, os: b.os,
 		layers: slices.DeleteFunc(slices.Clone(b.layers), func(l sysext.Layer) bool { return l.Arch != b.arch || !slices.Contains(n.Layers, l.ID) })}
 	if n.plan != nil {
@@ -120,13 +126,15 @@ func (b nodeBuild) add(ctx context.Context, n plannedNode) (release.Node, error)
 			Layer: n.layer, Version: n.version, Settings: fingerprint(*n.plan), ManifestDir: n.plan.Paths.Manifests, PluginDir: n.plan.Paths.Plugins,
 			CloudNames: kubelet.Variables(n.plan.NodeName, n.plan.ProviderID), CloudAddresses: kubelet.Variables(n.plan.NodeIP),
 		}
-		if n.plan.Mode != release.Standalone {
-			node.OSUpdates = cmp.Or(n.OSUpdates, release.StageUpdates)
-		}
 	}
+	if n.Updates == release.Kured || n.plan != nil && n.plan.Mode != release.Standalone {
+		node.OSUpdates = cmp.Or(n.OSUpdates, release.StageUpdates)
+	}
+	b.warnOfUpdates(n, b.release.LayersOf(node))
 	manifests, podErr := loadStaticPods(b.env, b.dir, n.StaticPods, n.At.Key("staticPods"), facts)
 	config, err := ignition.Render(ignition.Node{
 		Name: n.Name, URL: b.release.URL, Layers: b.release.LayersOf(node), Kubelet: n.plan, StaticPods: manifests, OSUpdates: node.OSUpdates,
+		Updates: n.Updates, Keys: b.keys,
 	})
 	if err == nil {
 		config, err = addSnippets(b.env, b.dir, n.Butane, n.At.Key("butane"), facts, config)
@@ -134,10 +142,25 @@ func (b nodeBuild) add(ctx context.Context, n plannedNode) (release.Node, error)
 	if err := errors.Join(podErr, err); err != nil {
 		return node, err
 	}
-	stem := n.Name + "-" + b.arch.Systemd()
+	stem := node.Stem()
 	node.Butane, node.Ignition = b.out.add("ignition/"+stem+".bu", config.Butane), b.out.add("ignition/"+stem+".ign", config.Ignition)
 	if node.KubeletMode == release.SelfHosted {
 		node.Kubelet.Pod, err = b.addPod(ctx, n, facts.layers, "self-hosted/"+stem)
 	}
 	return node, err
+}
+
+func (b nodeBuild) warnOfUpdates(n plannedNode, layers []release.Layer) {
+	if n.Updates == "" {
+		return
+	}
+	for _, key := range b.keys.Expiring() {
+		b.env.Log.Warnf("the signing key %s expires, and nodes that have only such keys will stop updating; add one from `imgctl keygen`", key)
+	}
+	for _, l := range layers {
+		if feed.PreRelease(l.Version) {
+			b.env.Log.Warnf("%sthe node starts on the pre-release %s of layer %s, which systemd takes for newer than its final release; "+
+				"it will update to the patch after that", n.At.Key("updates"), l.Version, l.ID)
+		}
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/imgctl/imgctl/internal/lock"
 	"github.com/imgctl/imgctl/internal/project"
 	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/sign"
 	"github.com/imgctl/imgctl/internal/source"
 	"github.com/imgctl/imgctl/layers"
 	qemutests "github.com/imgctl/imgctl/qemu-tests"
@@ -30,6 +31,8 @@ type trials struct {
 func (t trials) build(ctx context.Context, dir string, like release.Node, variant qemutests.Variant) (qemutests.Build, error) {
 	if variant.Bare {
 		like.Layers = []string{like.Kubelet.Layer}
+	} else if variant.Alone {
+		like.Layers = nil
 	}
 	p, err := t.project(dir, like, variant)
 	if err != nil {
@@ -53,8 +56,19 @@ func forTests(env source.Env, b Built) qemutests.Build {
 	return qemutests.Build{
 		Dist: Dist(b.Dir), Release: b.Release,
 		UserData: func(ctx context.Context, node release.Node, merge []string, cluster join.Request) ([]byte, error) {
-			config, err := UserData(ctx, env, of(node), merge, cluster)
+			config, err := UserData(ctx, env, of(node), Launch{Merge: merge, Cluster: cluster})
 			return config.Ignition, err
+		},
+		BakedUserData: func(ctx context.Context, node release.Node) ([]byte, error) {
+			config, err := UserData(ctx, env, of(node), Launch{Baked: true})
+			return config.Ignition, err
+		},
+		Publish: func(ctx context.Context, dir string, key sign.Key) error {
+			p, err := b.Project()
+			if err == nil {
+				_, err = Publish(ctx, env, p, PublishOptions{Destination: dir, Key: key, New: true})
+			}
+			return err
 		},
 		JoinFiles: func(node release.Node, cluster join.Request) ([]join.File, error) {
 			plan, err := of(node).plan()
@@ -105,6 +119,10 @@ func (t trials) project(dir string, like release.Node, variant qemutests.Variant
 	}
 	for id, l := range locked.Layers {
 		maps.DeleteFunc(l.Inputs, func(a arch.Arch, _ []lock.Pin) bool { return a != like.Arch })
+		if variant.Revised && id == like.Kubelet.Layer {
+			l.Revision++
+			locked.Layers[id] = l
+		}
 		if !slices.ContainsFunc(p.Pinned(), func(l layers.Layer) bool { return l.ID == id }) {
 			delete(locked.Layers, id)
 		}

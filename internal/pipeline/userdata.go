@@ -8,6 +8,7 @@ import (
 
 	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/images"
+	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/hostpath"
 	"github.com/imgctl/imgctl/internal/join"
@@ -29,21 +30,56 @@ type Built struct {
 	Project func() (*project.Project, error)
 }
 
-// UserData returns a node's config with what is added at launch. That may hold secrets, so it is never stored.
-// merge has files relative to the project.
-func UserData(ctx context.Context, env source.Env, b Built, merge []string, cluster join.Request) (config ignition.Config, err error) {
-	if config.Ignition, err = b.Node.Ignition.Read(Dist(b.Dir)); err != nil {
+// Launch is what is known only when a machine is started. The zero value gives the node's config as it was built.
+type Launch struct {
+	// Merge has files relative to the project.
+	Merge   []string
+	Cluster join.Request
+	// Baked is set if the machine starts from an image of the node.
+	Baked    bool
+	Platform images.Platform
+}
+
+// UserData returns a node's config for a launch. That may hold secrets, so it is never stored.
+func UserData(ctx context.Context, env source.Env, b Built, launch Launch) (config ignition.Config, err error) {
+	var built ignition.Config
+	if built.Ignition, err = b.Node.Ignition.Read(Dist(b.Dir)); err != nil {
 		return config, err
 	}
-	if config.Butane, err = b.Node.Butane.Read(Dist(b.Dir)); err != nil {
+	if built.Butane, err = b.Node.Butane.Read(Dist(b.Dir)); err != nil {
 		return config, err
 	}
-	if !cluster.IsZero() {
-		if config, err = b.join(env, config, cluster); err != nil {
+	whole, err := b.add(ctx, env, built, launch)
+	if config = whole; err == nil && launch.Baked {
+		var baking ignition.Baking
+		if baking, err = b.baking(); err == nil {
+			config, err = baking.UserData(whole)
+		}
+	}
+	limit := launch.Platform.UserDataLimit()
+	if err != nil || limit == 0 || len(config.Ignition) <= limit {
+		return config, err
+	}
+	if !launch.Baked {
+		address := b.Release.URL + "/" + b.Node.Ignition.Published(digest.SHA256{})
+		env.Log.Stepf("the config has %d bytes and %s takes %d, so this points to %s; publish the build before you launch",
+			len(config.Ignition), launch.Platform, limit, address)
+		config, err = whole.Pointer(built, address)
+	}
+	if err == nil && len(config.Ignition) > limit {
+		err = fault.Input.Errorf("what has to stay in the user-data has %d bytes, and %s takes %d; "+
+			"move what is large and not secret into a layer, or into files of root's under `butane:`", len(config.Ignition), launch.Platform, limit)
+	}
+	return config, err
+}
+
+func (b Built) add(ctx context.Context, env source.Env, config ignition.Config, launch Launch) (_ ignition.Config, err error) {
+	if !launch.Cluster.IsZero() {
+		if config, err = b.join(env, config, launch.Cluster); err != nil {
 			return config, err
 		}
 	}
-	if len(merge) == 0 {
+	if len(launch.Merge) == 0 {
 		return config, nil
 	}
 	facts, done, err := b.facts(ctx, env)
@@ -51,7 +87,7 @@ func UserData(ctx context.Context, env source.Env, b Built, merge []string, clus
 	if err != nil {
 		return config, err
 	}
-	return mergeAtLaunch(env, b.Dir, merge, facts, config)
+	return mergeAtLaunch(env, b.Dir, launch.Merge, facts, config)
 }
 
 func (b Built) join(env source.Env, config ignition.Config, cluster join.Request) (ignition.Config, error) {

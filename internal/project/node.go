@@ -3,17 +3,15 @@ package project
 import (
 	"errors"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 
+	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/kubelet"
 	"github.com/imgctl/imgctl/internal/release"
 	"github.com/imgctl/imgctl/internal/selfhosted"
 	"github.com/imgctl/imgctl/internal/suggest"
 	"github.com/imgctl/imgctl/internal/yamlfile"
-	"github.com/imgctl/imgctl/layers"
 )
 
 // Node is one kind of node. Its files are relative to the project.
@@ -22,7 +20,9 @@ type Node struct {
 	Kubelet    kubelet.Settings  `yaml:"kubelet"`
 	StaticPods []string          `yaml:"staticPods"`
 	Butane     []string          `yaml:"butane"`
+	Updates    release.Updates   `yaml:"updates"`
 	OSUpdates  release.OSUpdates `yaml:"osUpdates"`
+	Platforms  []images.Platform `yaml:"platforms"`
 
 	Name string         `yaml:"-"`
 	At   yamlfile.Place `yaml:"-"`
@@ -41,7 +41,11 @@ func (p *Project) addNodes(entries map[string]Node, at yamlfile.Place) error {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		n := entries[name]
 		n.Name, n.At = name, at.Key(name)
-		errs = append(errs, n.validate(p.layerIDs()))
+		if n.Updates == release.KeepLayers {
+			n.Updates = ""
+		}
+		errs = append(errs, n.validate(p.layerIDs()), n.validateUpdates(p.Signing))
+		n.Platforms = slices.Compact(slices.Sorted(slices.Values(n.Platforms)))
 		n.Layers = slices.Compact(slices.Sorted(slices.Values(n.Layers)))
 		p.Nodes = append(p.Nodes, n)
 		if n.Kubelet.Mode != release.SelfHosted || p.PodTools != nil {
@@ -74,25 +78,12 @@ func (n Node) validate(layerIDs []string) error {
 	return errors.Join(errs...)
 }
 
-// Trial returns a project in dir that has some of p's layers, and in place of p's nodes those of dir's project file.
-// That has the key `nodes:` alone, and each of them gets all these layers.
-func (p *Project) Trial(dir string, layerIDs []string) (*Project, error) {
-	data, err := os.ReadFile(filepath.Join(dir, Name))
-	if err != nil {
-		return nil, err
+func (n Node) validateUpdates(signing Signing) error {
+	switch {
+	case n.Updates != "" && !signing.named:
+		return n.At.Key("updates").Errorf("a node takes only signed updates; run `imgctl keygen`, and name the public keys under `signing:`")
+	case n.Updates == release.Kured && n.OSUpdates == release.RebootUpdates:
+		return n.At.Key("osUpdates").Errorf("with `updates: kured` it is kured that reboots the node, for the OS too; write `stage`, or remove this")
 	}
-	var f struct {
-		Nodes map[string]Node `yaml:"nodes"`
-	}
-	at, err := yamlfile.Decode("the test's "+Name, data, format, &f)
-	if err != nil {
-		return nil, err
-	}
-	for name, n := range f.Nodes {
-		n.Layers = layerIDs
-		f.Nodes[name] = n
-	}
-	trial := &Project{Dir: dir, OS: p.OS, Arch: p.Arch, URL: p.URL,
-		Layers: slices.DeleteFunc(slices.Clone(p.Layers), func(l layers.Layer) bool { return !slices.Contains(layerIDs, l.ID) })}
-	return trial, trial.addNodes(f.Nodes, at.Key("nodes"))
+	return nil
 }

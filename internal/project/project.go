@@ -28,12 +28,13 @@ const (
 
 // file is the format of imgctl.yaml.
 type file struct {
-	Format int                   `yaml:"format"`
-	OS     images.OS             `yaml:"os"`
-	Arch   []arch.Arch           `yaml:"arch"`
-	URL    baseURL               `yaml:"url"`
-	Layers map[string]layerEntry `yaml:"layers"`
-	Nodes  map[string]Node       `yaml:"nodes"`
+	Format  int                   `yaml:"format"`
+	OS      images.OS             `yaml:"os"`
+	Arch    []arch.Arch           `yaml:"arch"`
+	URL     baseURL               `yaml:"url"`
+	Signing signingEntry          `yaml:"signing"`
+	Layers  map[string]layerEntry `yaml:"layers"`
+	Nodes   map[string]Node       `yaml:"nodes"`
 }
 
 type layerEntry struct {
@@ -52,6 +53,7 @@ type Project struct {
 	OS      images.OS
 	Arch    []arch.Arch
 	URL     string
+	Signing Signing
 	Layers  []layers.Layer
 	Nodes   []Node
 	// PodTools goes into the kubelet images of self-hosted nodes. It is nil if there is none.
@@ -108,11 +110,17 @@ func Load(dir string, overrides Overrides) (*Project, error) {
 	if len(f.Layers) == 0 {
 		errs = append(errs, at.Key("layers").Errorf("there is nothing to build; add a layer, as in `layers: {kubernetes: {}}`"))
 	}
-	for _, id := range slices.Sorted(maps.Keys(f.Layers)) {
-		layer, err := f.Layers[id].load(dir, id, overrides.From, at.Key("layers").Key(id))
+	p.Signing, err = f.Signing.load(dir, at.Key("signing"))
+	return p, errors.Join(append(errs, err, p.addLayers(f.Layers, overrides.From, at.Key("layers")), p.addNodes(f.Nodes, at.Key("nodes")))...)
+}
+
+func (p *Project) addLayers(entries map[string]layerEntry, from []string, at yamlfile.Place) error {
+	var errs []error
+	for _, id := range slices.Sorted(maps.Keys(entries)) {
+		layer, err := entries[id].load(p.Dir, id, from, at.Key(id))
 		p.Layers, errs = append(p.Layers, layer), append(errs, err)
 	}
-	return p, errors.Join(append(errs, p.addNodes(f.Nodes, at.Key("nodes")))...)
+	return errors.Join(errs...)
 }
 
 func (e layerEntry) load(dir, id string, from []string, at yamlfile.Place) (layers.Layer, error) {

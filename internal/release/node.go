@@ -19,8 +19,12 @@ type Node struct {
 	KubeletMode KubeletMode `json:"kubeletMode,omitempty"`
 	Kubelet     *Kubelet    `json:"kubelet,omitempty"`
 	OSUpdates   OSUpdates   `json:"osUpdates"`
-	Butane      File        `json:"butane"`
-	Ignition    File        `json:"ignition"`
+	// Updates is empty for a node that keeps the layers that it started with.
+	Updates Updates `json:"updates,omitempty"`
+	// Platforms are those that the project wants disk images for.
+	Platforms []string `json:"platforms,omitempty"`
+	Butane    File     `json:"butane"`
+	Ignition  File     `json:"ignition"`
 }
 
 // Kubelet is what later steps need to know of a node's kubelet.
@@ -47,6 +51,9 @@ type KubeletPod struct {
 	Layout string `json:"layout"`
 	Files  []File `json:"files"`
 }
+
+// Stem starts the names of the node's files.
+func (n Node) Stem() string { return n.Name + "-" + n.Arch.Systemd() }
 
 func (n Node) files() []File {
 	files := []File{n.Butane, n.Ignition}
@@ -88,15 +95,31 @@ const (
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (u *OSUpdates) UnmarshalText(text []byte) error {
-	// Tools that rewrite YAML by its older rules turn off into false.
-	if strings.EqualFold(string(text), "false") {
-		text = []byte(NoUpdates)
-	}
 	return choose(u, "choice", text, StageUpdates, RebootUpdates, NoUpdates)
 }
 
+// Updates says what a node does about a new patch release of a layer.
+type Updates string
+
+// The choices.
+const (
+	KeepLayers Updates = "off"
+	// StageLayers downloads it for the next boot. Kured also asks for that boot.
+	StageLayers Updates = "stage"
+	Kured       Updates = "kured"
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (u *Updates) UnmarshalText(text []byte) error {
+	return choose(u, "choice", text, KeepLayers, StageLayers, Kured)
+}
+
 func choose[T ~string](target *T, what string, text []byte, choices ...T) error {
-	if *target = T(strings.ToLower(string(text))); slices.Contains(choices, *target) {
+	// Tools that rewrite YAML by its older rules turn off into false.
+	if *target = T(strings.ToLower(string(text))); *target == "false" {
+		*target = "off"
+	}
+	if slices.Contains(choices, *target) {
 		return nil
 	}
 	var known []string

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/component"
@@ -24,6 +25,8 @@ const (
 	Name = "release.json"
 	// Format is the newest that this program reads, and the one that it writes.
 	Format = 1
+	// ImageDir starts the paths of disk images.
+	ImageDir = "images/"
 )
 
 // Release is one build.
@@ -36,6 +39,30 @@ type Release struct {
 	URL    string  `json:"url"`
 	Layers []Layer `json:"layers"`
 	Nodes  []Node  `json:"nodes"`
+	// Keys are the fingerprints of those that the nodes trust. Nothing is ever verified by them.
+	Keys []string `json:"keys,omitempty"`
+	// Images are added by `imgctl image`.
+	Images []Image `json:"images,omitempty"`
+}
+
+// Image is a disk with one node baked in.
+type Image struct {
+	Node     string    `json:"node"`
+	Arch     arch.Arch `json:"arch"`
+	Platform string    `json:"platform"`
+	Disk     File      `json:"disk"`
+	// Commands is a script that starts a machine from it in a cloud.
+	Commands File `json:"commands,omitzero"`
+	// Inputs changes with all that the disk is made from.
+	Inputs digest.SHA256 `json:"inputs"`
+}
+
+// Of reports whether the image has a node baked in.
+func (i Image) Of(n Node) bool { return i.Node == n.Name && i.Arch == n.Arch }
+
+// Files are the image's own.
+func (i Image) Files() []File {
+	return slices.DeleteFunc([]File{i.Disk, i.Commands}, func(f File) bool { return f == File{} })
 }
 
 // File is an artefact. Its path has slashes and is relative to dist/.
@@ -66,6 +93,11 @@ type Layer struct {
 	Tools []Tool `json:"tools,omitempty"`
 }
 
+// FullVersion has the revision too, as the names of the layer's files do.
+func (l Layer) FullVersion() string {
+	return lock.Layer{Version: l.Version, Revision: l.Revision}.FullVersion()
+}
+
 // Tool is a command, with the component that it is from.
 type Tool struct {
 	Command string `json:"command"`
@@ -82,7 +114,18 @@ func (r Release) Files() []File {
 	for _, n := range r.Nodes {
 		files = append(files, n.files()...)
 	}
+	for _, i := range r.Images {
+		files = append(files, i.Files()...)
+	}
 	return files
+}
+
+// System names the OS as results do.
+func (r Release) System() string {
+	if r.Base != nil {
+		return "flatcar:" + r.Base.Version
+	}
+	return r.OS
 }
 
 // LayersOf returns the layers that a node boots.
@@ -134,9 +177,17 @@ func Read(dist string) (Release, error) {
 	if err != nil {
 		return Release{}, err
 	}
-	var r Release
+	r, err := Parse(data)
+	if err != nil {
+		return Release{}, fault.Input.Errorf("%s %w, or run `imgctl build` again", path, err)
+	}
+	return r, nil
+}
+
+// Parse reads the bytes of a release.json. Its error follows the file's name in a sentence.
+func Parse(data []byte) (r Release, err error) {
 	if err = json.Unmarshal(data, &r); r.Format > Format {
-		return Release{}, fault.Input.Errorf("%s has format %d, but this imgctl reads format %d; install a newer imgctl", path, r.Format, Format)
+		return Release{}, fmt.Errorf("has format %d, but this imgctl reads format %d; install a newer imgctl", r.Format, Format)
 	}
 	if err == nil && r.Format < 1 {
 		err = errors.New("it has no format")
@@ -147,7 +198,7 @@ func Read(dist string) (Release, error) {
 		}
 	}
 	if err != nil {
-		return Release{}, fault.Input.Errorf("%s is damaged: %w; run `imgctl build` again", path, err)
+		return Release{}, fmt.Errorf("is damaged: %w; restore it", err)
 	}
 	return r, nil
 }
@@ -163,12 +214,24 @@ func (f File) Read(dist string) ([]byte, error) {
 
 // Open opens an artefact, after checking it.
 func (f File) Open(dist string) (*os.File, error) {
-	if !f.SHA256.Matches(filepath.Join(dist, f.Path)) {
-		return nil, f.changed(dist)
+	if err := f.Check(dist); err != nil {
+		return nil, err
 	}
 	return os.Open(filepath.Join(dist, f.Path))
 }
 
 func (f File) changed(dist string) error {
-	return fault.Input.Errorf("%s is missing or no longer matches %s; run `imgctl build` again", filepath.Join(dist, f.Path), Name)
+	command := "build"
+	if strings.HasPrefix(f.Path, ImageDir) {
+		command = "image"
+	}
+	return fault.Input.Errorf("%s is missing or no longer matches %s; run `imgctl %s` again", filepath.Join(dist, f.Path), Name, command)
+}
+
+// Check returns an error unless the artefact in dist has its digest.
+func (f File) Check(dist string) error {
+	if !f.SHA256.Matches(filepath.Join(dist, f.Path)) {
+		return f.changed(dist)
+	}
+	return nil
 }

@@ -56,8 +56,9 @@ func (k *kit) etcd() v1.Image {
 func (k Kubernetes) ServerImages(ctx context.Context, env source.Env, a arch.Arch) (Images, error) {
 	return k.images(ctx, env, a, func(parts *kit) map[string]v1.Image {
 		images, servers := map[string]v1.Image{"etcd": parts.etcd()}, parts.layer(k.layer("control-plane"))
+		base, libc := parts.base(), parts.libc()
 		for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
-			images[name] = parts.image(v1.Config{}, parts.base(), parts.libc(), parts.one("/usr/local/bin/"+name, servers, name))
+			images[name] = parts.image(v1.Config{}, base, libc, parts.one("/usr/local/bin/"+name, servers, name))
 		}
 		return images
 	})
@@ -84,7 +85,7 @@ func (k Kubernetes) E2EImages(ctx context.Context, env source.Env, a arch.Arch) 
 			"sig-storage/nfs-provisioner": parts.image(v1.Config{Entrypoint: untilStopped("sleep 100000d")}, base),
 
 			tests + "agnhost":          parts.image(v1.Config{Entrypoint: []string{"/agnhost"}, Cmd: []string{"pause"}}, base, tools, parts.agnhost(programs)),
-			tests + "busybox":          parts.image(v1.Config{Cmd: []string{"sh"}}, base),
+			tests + "busybox":          parts.image(v1.Config{Cmd: []string{"sh"}}, base, parts.shell()),
 			tests + "httpd":            web("/usr/local/apache2/htdocs", "index.html", "<html><body><h1>It works!</h1></body></html>\n"),
 			tests + "jessie-dnsutils":  parts.image(v1.Config{Cmd: []string{"bash"}}, base, tools),
 			tests + "nginx":            web("/usr/share/nginx/html", "index.html", "<h1>Welcome to nginx!</h1>\n"),
@@ -100,6 +101,9 @@ func (k Kubernetes) E2EImages(ctx context.Context, env source.Env, a arch.Arch) 
 		return images
 	})
 }
+
+// shell is bash as sh. Unlike upstream's, Debian's busybox drops variables whose names have a dash, and specs look for those.
+func (k *kit) shell() *tree.Tree { return k.one("/usr/bin/sh", k.debian("bash-static"), "bash-static") }
 
 // agnhost has the second name, the account and the certificate that specs look for.
 func (k *kit) agnhost(programs *tree.Tree) *tree.Tree {

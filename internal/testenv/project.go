@@ -10,8 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/imgctl/imgctl/internal/cache"
 	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/progress"
 	"github.com/imgctl/imgctl/internal/release"
+	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/toolbox"
 )
 
 const asImgctl = "IMGCTL_TEST_AS_COMMAND"
@@ -46,6 +50,24 @@ func NewProject(tb testing.TB) *Project {
 func NewSharedProject(tb testing.TB) *Project {
 	tb.Helper()
 	return &Project{Dir: tb.TempDir(), Cache: os.Getenv("IMGCTL_CACHE"), tb: tb}
+}
+
+// ShareTools gives a project with a cache of its own the user's toolbox, with some groups in it.
+func (p *Project) ShareTools(groups ...toolbox.Group) {
+	var boxes string
+	for _, group := range groups {
+		boxes = filepath.Dir(Tools(p.tb, group).Path("."))
+	}
+	if filepath.IsAbs(boxes) {
+		must(p.tb, os.Symlink(boxes, filepath.Join(p.Cache, filepath.Base(boxes))))
+	}
+}
+
+// Env is that of the project's commands, for a test that calls their steps itself.
+func (p *Project) Env() source.Env {
+	c, err := cache.Open(p.Cache)
+	must(p.tb, err)
+	return source.Env{Cache: c, Log: progress.New(p.tb.Output())}
 }
 
 // Path is that of a file in the project.

@@ -30,6 +30,9 @@ type Group struct {
 // Filesystems makes and judges images.
 var Filesystems = Group{"file system tools", []string{"e2fsprogs", "squashfs-tools", "kmod"}}
 
+// Disks converts them between formats.
+var Disks = Group{"disk image tools", []string{"qemu-utils", "tar"}}
+
 // Box is an unpacked group.
 type Box struct {
 	root  string // empty for the host's own programs
@@ -41,8 +44,16 @@ func Open(ctx context.Context, env source.Env, group Group) (Box, error) {
 	if runtime.GOOS != "linux" || !deb.Available() {
 		return Box{"", group}, nil
 	}
-	// Programs hold the path of their loader, so a cache that has moved needs them anew.
-	key := digest.OfStrings(append([]string{deb.Suite, env.Cache.Path(kind, digest.SHA256{})}, group.Packages...)...)
+	// Programs hold the path of their loader, so a cache that has moved needs them anew. One that links here does not.
+	place := env.Cache.Path(kind, digest.SHA256{})
+	if err := os.MkdirAll(filepath.Dir(place), 0o755); err != nil {
+		return Box{}, err
+	}
+	boxes, err := filepath.EvalSymlinks(filepath.Dir(place))
+	if err != nil {
+		return Box{}, err
+	}
+	key := digest.OfStrings(append([]string{deb.Suite, filepath.Join(boxes, filepath.Base(place))}, group.Packages...)...)
 	root, err := env.Cache.Dir(ctx, kind, key, func(dir string) error {
 		env.Log.Stepf("setting up the toolbox: %s", group.Name)
 		pin, err := deb.Resolve(ctx, env, arch.Host(), group.Packages)
@@ -53,7 +64,7 @@ func Open(ctx context.Context, env source.Env, group Group) (Box, error) {
 		if err != nil {
 			return err
 		}
-		return install(files, dir, env.Cache.Path(kind, key))
+		return install(files, dir, filepath.Join(boxes, key.String()))
 	})
 	return Box{root, group}, err
 }
@@ -91,7 +102,9 @@ func (b Box) Command(ctx context.Context, name string, args ...string) (*exec.Cm
 		return nil, err
 	}
 	cmd := command.New(ctx, path, args...)
-	cmd.Env = []string{"LC_ALL=C", "TZ=UTC", "PATH=" + os.Getenv("PATH"), "MKE2FS_CONFIG=" + b.Path("/etc/mke2fs.conf")}
+	cmd.Env = []string{"LC_ALL=C", "TZ=UTC", "PATH=" + os.Getenv("PATH"), "MKE2FS_CONFIG=" + b.Path("/etc/mke2fs.conf"),
+		// e2fsprogs then write the same bytes each time, on any host. They would take a time of 0 for none.
+		"E2FSPROGS_FAKE_TIME=1", "RESIZE2FS_FORCE_LAZY_ITABLE_INIT=1"}
 	return cmd, nil
 }
 

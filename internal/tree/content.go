@@ -2,6 +2,7 @@ package tree
 
 import (
 	"io"
+	"os"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/digest"
@@ -38,6 +39,22 @@ func (b Bytes) Open() (Reader, error) {
 type memoryReader struct{ *io.SectionReader }
 
 func (memoryReader) Close() error { return nil }
+
+// OnDisk is a Content in a file of the host, whose size and digest are known.
+type OnDisk struct {
+	Path   string
+	Length int64
+	SHA256 digest.SHA256
+}
+
+// Size implements Content.
+func (d OnDisk) Size() int64 { return d.Length }
+
+// Digest implements Content.
+func (d OnDisk) Digest() (digest.SHA256, error) { return d.SHA256, nil }
+
+// Open implements Content.
+func (d OnDisk) Open() (Reader, error) { return os.Open(d.Path) }
 
 // ReadAll returns the bytes of a Content.
 func ReadAll(c Content) ([]byte, error) {

@@ -46,14 +46,11 @@ type Host struct {
 	arch     arch.Arch
 	box      toolbox.Box
 	firmware [2]string
-	disk     Disk
+	disk     string
 }
 
-// Disk is a disk image, with QEMU's name for its format.
-type Disk struct{ Path, Format string }
-
-// NewHost gets QEMU and its firmware, and finds out whether KVM can run the disk.
-func NewHost(ctx context.Context, env source.Env, a arch.Arch, disk Disk) (*Host, error) {
+// NewHost gets QEMU and its firmware, and finds out whether KVM can run the raw disk.
+func NewHost(ctx context.Context, env source.Env, a arch.Arch, disk string) (*Host, error) {
 	box, err := toolbox.Open(ctx, env, toolbox.Group{Name: "QEMU", Packages: boards[a].packages})
 	if err != nil {
 		return nil, err

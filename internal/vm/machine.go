@@ -20,6 +20,8 @@ import (
 type Guest struct {
 	// Ignition is given to the guest as user-data of the qemu platform.
 	Ignition []byte
+	// Overlay, if set, is a qcow2 file to boot in place of the host's disk. It is not written to either.
+	Overlay string
 	// Port may be nil, for a guest without a network.
 	Port *testnet.Port
 	// Processors is 2 unless it is set.
@@ -61,7 +63,7 @@ func (h *Host) Start(ctx context.Context, guest Guest) (*Machine, error) {
 
 // launch starts QEMU, and returns a function that waits for it and says why it ended.
 func (h *Host) launch(m *Machine, guest Guest, scratch string) (wait func() error, err error) {
-	args := h.arguments(guest.Port, cmp.Or(guest.Processors, 2))
+	args := h.arguments(guest)
 	if guest.Ignition != nil {
 		config := filepath.Join(scratch, "config.ign")
 		if err := os.WriteFile(config, guest.Ignition, 0o600); err != nil {
@@ -100,18 +102,21 @@ func (h *Host) launch(m *Machine, guest Guest, scratch string) (wait func() erro
 // option escapes a value in one of QEMU's lists of options.
 func option(value string) string { return strings.ReplaceAll(value, ",", ",,") }
 
-func (h *Host) arguments(port *testnet.Port, processors int) []string {
-	b := boards[h.arch]
+func (h *Host) arguments(guest Guest) []string {
+	b, port, disk := boards[h.arch], guest.Port, "format=raw,file="+option(h.disk)
+	if guest.Overlay != "" {
+		disk = "format=qcow2,file=" + option(guest.Overlay)
+	}
 	accelerator, cpu := "tcg,thread=multi,tb-size=1024", b.emulatedCPU
 	if h.Accelerator == kvm {
 		accelerator, cpu = kvm, "host"
 	}
 	args := []string{
 		"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio",
-		"-machine", b.machine, "-accel", accelerator, "-cpu", cpu, "-smp", strconv.Itoa(processors), "-m", "3072",
+		"-machine", b.machine, "-accel", accelerator, "-cpu", cpu, "-smp", strconv.Itoa(cmp.Or(guest.Processors, 2)), "-m", "3072",
 		"-drive", "if=pflash,format=raw,readonly=on,file=" + option(h.firmware[0]),
 		"-drive", "if=pflash,format=raw,snapshot=on,file=" + option(h.firmware[1]),
-		"-drive", "if=none,id=disk,snapshot=on,format=" + h.disk.Format + ",file=" + option(h.disk.Path),
+		"-drive", "if=none,id=disk,snapshot=on," + disk,
 		"-device", "virtio-blk-pci,drive=disk,bootindex=1", "-device", "virtio-rng-pci",
 	}
 	if port != nil {
@@ -120,6 +125,9 @@ func (h *Host) arguments(port *testnet.Port, processors int) []string {
 	}
 	return args
 }
+
+// Emulated reports whether guests run without the processor's help, and so slowly.
+func (h *Host) Emulated() bool { return h.Accelerator == emulated }
 
 // Context ends when the guest does. Its cause says why, and quotes the console if the boot failed.
 func (m *Machine) Context() context.Context { return m.ctx }

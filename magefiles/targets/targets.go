@@ -51,6 +51,33 @@ func Conformance(ctx context.Context) error {
 	return run(ctx, "test", "conformance")
 }
 
+// Images builds, and bakes each node into a disk image for each of its platforms.
+func Images(ctx context.Context) { mg.CtxDeps(ctx, image) }
+
+func image(ctx context.Context) error {
+	mg.CtxDeps(ctx, build)
+	return run(ctx, "image")
+}
+
+// BootImages bakes the disk images, and boots each in QEMU.
+func BootImages(ctx context.Context) error {
+	mg.CtxDeps(ctx, image)
+	return run(ctx, "test", "images")
+}
+
+// Update builds, and has guests update themselves from a signed feed.
+func Update(ctx context.Context) error {
+	mg.CtxDeps(ctx, build)
+	return run(ctx, "test", "update")
+}
+
+// Publish builds, signs with IMGCTL_SIGNING_KEY, and adds the result to a directory, s3://… or oci://….
+// IMGCTL_REQUIRE has the suites that it must have passed.
+func Publish(ctx context.Context, destination string) error {
+	mg.CtxDeps(ctx, build)
+	return run(ctx, "publish", flag("require", "IMGCTL_REQUIRE"), "--", destination)
+}
+
 // Clean removes dist/. The lock and the cache stay.
 func Clean() error { return pipeline.Clean(".") }
 

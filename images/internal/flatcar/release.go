@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 
 	"github.com/imgctl/imgctl/internal/arch"
-	"github.com/imgctl/imgctl/internal/cache"
 	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/lock"
@@ -27,7 +25,8 @@ import (
 const (
 	contentsFile = "flatcar_production_image_contents.txt"
 	packagesFile = "flatcar_production_image_packages.txt"
-	imageFile    = "flatcar_production_qemu_uefi_image.img"
+	// DiskPrefix starts the name of each platform's disk.
+	DiskPrefix = "flatcar_production_"
 	// extensionsDir holds the OS's own extensions, whose files are not in contentsFile.
 	extensionsDir = "/usr/share/flatcar/sysext"
 )
@@ -48,8 +47,8 @@ func ChannelOf(version string) string {
 	return ""
 }
 
-// Resolve pins a version, or the current one of a channel.
-func Resolve(ctx context.Context, env source.Env, channelOrVersion string, arches []arch.Arch) (lock.OS, error) {
+// Resolve pins a version, or the current one of a channel, with those of some disks that it has.
+func Resolve(ctx context.Context, env source.Env, channelOrVersion string, arches []arch.Arch, disks []string) (lock.OS, error) {
 	key, err := signingKey(ctx, env)
 	if err != nil {
 		return lock.OS{}, err
@@ -68,7 +67,7 @@ func Resolve(ctx context.Context, env source.Env, channelOrVersion string, arche
 		pin.Version = match[1]
 	}
 	for _, a := range arches {
-		if pin.Files[a], err = pinFiles(ctx, env, key, pin, a); err != nil {
+		if pin.Files[a], err = pinFiles(ctx, env, key, pin, a, disks); err != nil {
 			return lock.OS{}, err
 		}
 	}
@@ -79,8 +78,8 @@ func pinned(pin lock.OS, a arch.Arch, file string) string {
 	return address(ChannelOf(pin.Version), pin.Version, a, file)
 }
 
-// pinFiles pins the image by its signature, so that locking need not download it.
-func pinFiles(ctx context.Context, env source.Env, key *openpgp.Entity, pin lock.OS, a arch.Arch) (map[string]digest.SHA256, error) {
+// pinFiles pins disks by their signatures, so that locking need not download them.
+func pinFiles(ctx context.Context, env source.Env, key *openpgp.Entity, pin lock.OS, a arch.Arch, disks []string) (map[string]digest.SHA256, error) {
 	files := map[string]digest.SHA256{}
 	get := func(file string) (string, error) {
 		sum, text, err := signedFile(ctx, env, key, pinned(pin, a, file))
@@ -105,9 +104,15 @@ func pinFiles(ctx context.Context, env source.Env, key *openpgp.Entity, pin lock
 	if _, err := get(packagesFile); err != nil {
 		return nil, err
 	}
-	signature, err := web.Text(ctx, env, pinned(pin, a, imageFile+".sig"))
-	files[imageFile+".sig"] = digest.Of([]byte(signature))
-	return files, err
+	for _, disk := range disks {
+		switch signature, err := web.Text(ctx, env, pinned(pin, a, disk+".sig")); {
+		case err == nil:
+			files[disk+".sig"] = digest.Of([]byte(signature))
+		case !errors.Is(err, web.ErrNotFound):
+			return nil, err
+		}
+	}
+	return files, nil
 }
 
 func extensions(base *tree.Tree) (names []string) {
@@ -172,29 +177,4 @@ func Profile(ctx context.Context, env source.Env, pin lock.OS, a arch.Arch) (osp
 		p.Glibc = match[1]
 	}
 	return p, err
-}
-
-// Disk returns the path of a pinned release's qcow2 image for QEMU.
-func Disk(ctx context.Context, env source.Env, pin lock.OS, a arch.Arch) (string, error) {
-	signature, err := read(ctx, env, pin, a, imageFile+".sig")
-	if err != nil {
-		return "", err
-	}
-	entry, err := env.Cache.Dir(ctx, "flatcar", digest.OfStrings(pin.Key, signature), func(dir string) error {
-		if err := env.Online("the image of Flatcar " + pin.Version); err != nil {
-			return err
-		}
-		key, err := signingKey(ctx, env)
-		if err != nil {
-			return err
-		}
-		if fingerprintOf(key) != pin.Key {
-			return fault.Input.Errorf("Flatcar was locked with the key %s, but the key is now %s; set IMGCTL_FLATCAR_KEY as it was, "+
-				"or run `imgctl lock --update os`", pin.Key, fingerprintOf(key))
-		}
-		return verified(ctx, env, key, pinned(pin, a, imageFile), signature, func(blob cache.Blob) error {
-			return os.Rename(blob.Path, filepath.Join(dir, imageFile))
-		})
-	})
-	return filepath.Join(entry, imageFile), err
 }

@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,6 +77,9 @@ func (p *parts) writeDisk(ctx context.Context, dir, name string) error {
 		disk.Close(), os.RemoveAll(scratch))
 }
 
+// fixedUUID keeps chance out of the disk, so that the same packages give the same bytes.
+func fixedUUID(p *gpt.Partition) string { return fmt.Sprintf("696D6763-746C-4000-8000-%012d", p.Index) }
+
 func start(p *gpt.Partition) int64 { return int64(p.Start) * sector }
 
 func partition(disk *os.File) (map[string]*gpt.Partition, error) {
@@ -84,7 +88,7 @@ func partition(disk *os.File) (map[string]*gpt.Partition, error) {
 	at := uint64(alignment)
 	for _, p := range layout {
 		p.Start, p.End = at/sector, (at+p.Size)/sector-1
-		at += p.Size
+		at, p.GUID = at+p.Size, cmp.Or(p.GUID, fixedUUID(&p))
 		table.Partitions, byName[p.Name] = append(table.Partitions, &p), &p
 	}
 	size := int64(at + alignment)
@@ -92,8 +96,8 @@ func partition(disk *os.File) (map[string]*gpt.Partition, error) {
 }
 
 func (p *parts) writeExt4(ctx context.Context, disk string, part *gpt.Partition) error {
-	_, err := p.tools.Run(ctx, "mke2fs", "-q", "-F", "-t", "ext4", "-b", "4096", "-I", "256", "-L", part.Name,
-		"-E", fmt.Sprintf("offset=%d,root_owner=0:0,nodiscard,assume_storage_prezeroed=1", start(part)),
+	_, err := p.tools.Run(ctx, "mke2fs", "-q", "-F", "-t", "ext4", "-b", "4096", "-I", "256", "-L", part.Name, "-U", fixedUUID(part),
+		"-E", fmt.Sprintf("offset=%d,root_owner=0:0,nodiscard,assume_storage_prezeroed=1,hash_seed=%s", start(part), fixedUUID(part)),
 		disk, fmt.Sprintf("%dk", part.Size>>10))
 	return err
 }

@@ -23,7 +23,7 @@ import (
 )
 
 // revision changes with this package's code, so that cached disks are made again. Changes to its files do not need it.
-const revision = "3"
+const revision = "4"
 
 // files has what package scripts would have written, in root/, and the initramfs's own files, in initramfs/.
 //
@@ -33,9 +33,9 @@ var files embed.FS
 // packages leave out the storage tools, socat and kubelet on purpose: layers have to bring those.
 var packages = []string{
 	"base-files", "bash", "ca-certificates", "containerd", "coreutils", "curl", "dbus", "diffutils", "e2fsprogs",
-	"findutils", "grep", "gzip", "hostname", "iproute2", "iptables", "kmod", "libc-bin", "mawk", "mount", "netbase",
-	"openssh-server", "passwd", "procps", "runc", "sed", "sudo", "systemd", "systemd-resolved", "systemd-sysv", "tar",
-	"udev", "util-linux",
+	"findutils", "gpg", "gpg-agent", "grep", "gzip", "hostname", "iproute2", "iptables", "kmod", "libc-bin", "mawk", "mount", "netbase",
+	"openssh-server", "passwd", "procps", "runc", "sed", "sudo", "systemd", "systemd-container", "systemd-resolved",
+	"systemd-sysv", "tar", "udev", "util-linux",
 }
 
 // bootFiles returns the kernel, the boot loader and busybox. What the kernel depends on only serves to make an initramfs.

@@ -75,15 +75,23 @@ func Redact(address string) string {
 // possiblePassword takes all that could be one in a malformed address.
 var possiblePassword = regexp.MustCompile(`(?s)(//[^:]*:).*@`)
 
-// get calls read with the body of a successful response, and again from the start if the transfer breaks.
-func get(ctx context.Context, env source.Env, address string, read func(*http.Response, io.Reader) error) error {
+func newRequest(ctx context.Context, address string) (*retryablehttp.Request, error) {
 	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		// The parser's own message would quote the password.
-		return fault.Input.Errorf("%q is not a valid address; correct it, and percent-encode any special characters", Redact(address))
+		return nil, fault.Input.Errorf("%q is not a valid address; correct it, and percent-encode any special characters", Redact(address))
 	}
 	// Otherwise Go would unpack a .gz file that a server labels as encoded, and its digest would be another.
 	request.Header.Set("Accept-Encoding", "identity")
+	return request, nil
+}
+
+// get calls read with the body of a successful response, and again from the start if the transfer breaks.
+func get(ctx context.Context, env source.Env, address string, read func(*http.Response, io.Reader) error) error {
+	request, err := newRequest(ctx, address)
+	if err != nil {
+		return err
+	}
 	request.SetResponseHandler(func(response *http.Response) error {
 		defer response.Body.Close()
 		if response.StatusCode != http.StatusOK {
@@ -155,4 +163,28 @@ func explain(address string, response *http.Response, err error) error {
 		return fault.Download.Errorf("cannot download %s: %s; check the address, or try again later", address, response.Status)
 	}
 	return nil
+}
+
+// Stream returns a file of any size as it arrives, without caching it. A transfer that breaks is not tried again. The
+// error is fs.ErrNotExist for a 404, and for the 403 that a bucket gives in its place.
+func Stream(ctx context.Context, env source.Env, address string) (io.ReadCloser, error) {
+	request, err := newRequest(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	response, err := newClient(env, address).Do(request)
+	if err == nil && response.StatusCode == http.StatusOK {
+		timer := time.AfterFunc(stall, func() { _ = response.Body.Close() })
+		return struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(response.Body, watchdog{timer}), response.Body}, nil
+	}
+	if response != nil {
+		defer response.Body.Close()
+	}
+	if err == nil && (response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusForbidden) {
+		return nil, fmt.Errorf("%s: %s: %w", Redact(address), response.Status, fs.ErrNotExist)
+	}
+	return nil, explain(Redact(address), response, err)
 }

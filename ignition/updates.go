@@ -1,0 +1,53 @@
+package ignition
+
+import (
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"github.com/vincent-petithory/dataurl"
+
+	"github.com/imgctl/imgctl/internal/feed"
+	"github.com/imgctl/imgctl/internal/hostpath"
+)
+
+//go:embed update.sh
+var updateScript string
+
+// The units are not systemd-sysupdate's own, which update the default component only and stop at the first failure.
+const (
+	updateService = `[Unit]
+Description=Stage new versions of the node's layers
+Wants=network-online.target
+After=network-online.target
+
+[Service]
+Type=oneshot
+ExecStart=` + hostpath.UpdateScript + `
+TimeoutStartSec=1h
+`
+	// The delay spreads a fleet's downloads.
+	updateTimer = `[Timer]
+OnBootSec=15min
+OnUnitInactiveSec=2h
+RandomizedDelaySec=1h
+
+[Install]
+WantedBy=timers.target
+`
+)
+
+// addUpdates is in /etc, and not in a layer, so that it outlives a bad version and can go back from it.
+func (d *document) addUpdates(node Node) {
+	var ids []string
+	for _, l := range node.Layers {
+		d.addText(hostpath.UpdateTransfer(l.ID), 0o644, feed.Transfer{URL: node.URL, ID: l.ID, Series: feed.Series(l.Version)}.ForNode())
+		ids = append(ids, l.ID)
+	}
+	d.Storage.Files = append(d.Storage.Files, file{Path: hostpath.UpdateKeyring, Mode: 0o644, Overwrite: true,
+		Contents: resource{Source: dataurl.New(node.Keys.Binary(), "application/octet-stream").String()}})
+	d.addText(hostpath.UpdateScript, 0o755, updateScript)
+	d.addText(hostpath.UpdateScript+".conf", 0o644, fmt.Sprintf("LAYERS='%s'\nARCH=%s\nMODE=%s\n", strings.Join(ids, " "), node.Layers[0].Arch.Systemd(), node.Updates))
+	d.Systemd.Units = append(d.Systemd.Units,
+		unit{Name: hostpath.UpdateUnit + ".service", Contents: updateService}, unit{Name: hostpath.UpdateUnit + ".timer", Enabled: true, Contents: updateTimer})
+}

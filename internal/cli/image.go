@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/imgctl/imgctl/images"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/pipeline"
+	"github.com/imgctl/imgctl/internal/progress"
+)
+
+func (a *app) imageCommand() *cobra.Command {
+	var options pipeline.ImageOptions
+	cmd := &cobra.Command{
+		Use:   "image [NODE]",
+		Short: "Bake the last build's nodes into disk images",
+		Long: "Writes a disk for each of a node's `platforms:` into dist/images/, or one for qemu if it has none.\n" +
+			"Beside a cloud's image goes a script that registers it and starts a machine.",
+		Example: "  imgctl image\n  imgctl image worker --platform aws,gce",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	textFlag(cmd, &options.Arch, "arch", "bake only for this `ARCH`")
+	platforms := cmd.Flags().StringSlice("platform", nil, "bake for these `PLATFORMS`, not for the node's own")
+	offline, asJSON := offlineFlag(cmd), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		options.Node, options.Platforms = append(args, "")[0], make([]images.Platform, len(*platforms))
+		for i, name := range *platforms {
+			if err := options.Platforms[i].UnmarshalText([]byte(name)); err != nil {
+				return fault.Input.Errorf("--platform: %w", err)
+			}
+		}
+		env, err := a.env(*offline)
+		if err != nil {
+			return err
+		}
+		baked, err := pipeline.Images(cmd.Context(), env, a.dir, options)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(a.stdout, baked)
+		}
+		table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+		for _, image := range baked {
+			for _, f := range image.Files() {
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", image.Node, image.Platform, filepath.Join(pipeline.Dist(a.dir), f.Path), progress.Size(f.Size))
+			}
+		}
+		return table.Flush()
+	}
+	return cmd
+}

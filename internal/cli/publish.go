@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/pipeline"
+	"github.com/imgctl/imgctl/internal/progress"
+	"github.com/imgctl/imgctl/internal/project"
+	"github.com/imgctl/imgctl/internal/sign"
+	"github.com/imgctl/imgctl/internal/yamlfile"
+)
+
+const (
+	keyVariable        = "IMGCTL_SIGNING_KEY"
+	passphraseVariable = "IMGCTL_SIGNING_PASSPHRASE"
+)
+
+func (a *app) publishCommand() *cobra.Command {
+	var options pipeline.PublishOptions
+	cmd := &cobra.Command{
+		Use:   "publish DEST",
+		Short: "Sign the last build, and add it to a directory, a bucket or a registry",
+		Long: "DEST is a directory, s3://BUCKET/PREFIX or oci://REGISTRY/PATH. What is there stays, and only what is missing is sent.\n" +
+			"The private key is the file --key, or the text in " + keyVariable + ". " + passphraseVariable + " unlocks it.",
+		Example: "  imgctl publish public --key keys/release.private.asc --new\n  imgctl publish s3://bucket/nodes --require smoke --dry-run",
+		Args:    cobra.ExactArgs(1),
+	}
+	flags := cmd.Flags()
+	keyFile := flags.String("key", "", "the `FILE` with the private key")
+	flags.StringSliceVar(&options.Require, "require", nil, "refuse bytes that have not passed these `SUITES` on the project's OS")
+	flags.BoolVar(&options.NoImages, "no-images", false, "leave the disk images out")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "list what would change, and change nothing")
+	flags.BoolVar(&options.New, "new", false, "start an empty directory without looking whether the project's url serves a feed")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		p, err := a.project(project.Overrides{})
+		if err != nil {
+			return err
+		}
+		if options.Key, err = a.signingKey(*keyFile); err != nil {
+			return err
+		}
+		env, err := a.env(false)
+		if err != nil {
+			return err
+		}
+		options.Destination = args[0]
+		done, err := pipeline.Publish(cmd.Context(), env, p, options)
+		if err != nil {
+			return err
+		}
+		outcome := map[bool]string{false: "is published", true: "would be published"}[options.DryRun]
+		if len(done.Changes) == 0 {
+			outcome = "is there already, so nothing was sent"
+		}
+		if a.log.Stepf("release %s %s", done.Release, outcome); *asJSON {
+			return printJSON(a.stdout, done)
+		}
+		for _, change := range done.Changes {
+			fmt.Fprintf(a.stdout, "%9s  %s\n", progress.Size(change.Size), change.Name)
+		}
+		return nil
+	}
+	return cmd
+}
+
+// signingKey never quotes the flag's value, in case that is the key itself.
+func (a *app) signingKey(file string) (key sign.Key, err error) {
+	from, text := keyVariable, []byte(os.Getenv(keyVariable))
+	if file != "" {
+		from = "--key"
+		if _, text, err = yamlfile.Read(a.dir, file); err != nil {
+			return key, fault.Input.Errorf("--key names no readable file; give the path of the private key, or put its text in %s", keyVariable)
+		}
+	} else if len(text) == 0 {
+		return key, fault.Input.Errorf("there is no key to sign with; give --key FILE, or put the private key's text in %s. `imgctl keygen` makes one", keyVariable)
+	}
+	key, err = sign.ParseKey(text, passphrase())
+	if errors.Is(err, sign.ErrPassphrase) {
+		return key, fault.Input.Errorf("%s: %w; set %s to the key's", from, err, passphraseVariable)
+	} else if err != nil {
+		return key, fault.Input.Errorf("%s: %w", from, err)
+	}
+	return key, nil
+}
+
+// passphrase leaves out the line break that a pasted secret often ends in.
+func passphrase() []byte { return []byte(strings.TrimRight(os.Getenv(passphraseVariable), "\r\n")) }

@@ -1,0 +1,54 @@
+package project
+
+import (
+	"errors"
+
+	"github.com/imgctl/imgctl/internal/sign"
+	"github.com/imgctl/imgctl/internal/yamlfile"
+)
+
+type signingEntry struct {
+	Keys    []string `yaml:"keys"`
+	Retired []string `yaml:"retired"`
+}
+
+// Signing has a project's public keys.
+type Signing struct {
+	// Keys may sign, and nodes trust them.
+	Keys sign.Keyring
+	// Retired only vouch for what they have signed already.
+	Retired sign.Keyring
+
+	// named is set even if the keys could not be read.
+	named bool
+}
+
+// Trusted returns the keys by which published releases are checked.
+func (s Signing) Trusted() sign.Keyring { return s.Keys.With(s.Retired) }
+
+func (e signingEntry) load(dir string, at yamlfile.Place) (Signing, error) {
+	keys, keysErr := readKeys(dir, e.Keys, at.Key("keys"))
+	retired, err := readKeys(dir, e.Retired, at.Key("retired"))
+	return Signing{keys, retired, len(e.Keys) > 0}, errors.Join(keysErr, err)
+}
+
+// ReadKeys reads the public keys in files that a user has named.
+func ReadKeys(dir string, names []string) (sign.Keyring, error) {
+	return readKeys(dir, names, yamlfile.Place{})
+}
+
+func readKeys(dir string, names []string, at yamlfile.Place) (all sign.Keyring, _ error) {
+	var errs []error
+	for i, name := range names {
+		_, text, err := yamlfile.Read(dir, name)
+		if err != nil {
+			errs = append(errs, at.Index(i).Errorf("%w; correct the path", err))
+			continue
+		}
+		keys, err := sign.ParseKeyring(text)
+		if all = all.With(keys); err != nil {
+			errs = append(errs, at.Index(i).Errorf("%s: %w", name, err))
+		}
+	}
+	return all, errors.Join(errs...)
+}

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/imgctl/imgctl/internal/digest"
+	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/source"
+)
+
+// S3 is a prefix in a bucket.
+type S3 struct {
+	client         *minio.Client
+	bucket, prefix string
+}
+
+// OpenS3 takes BUCKET or BUCKET/PREFIX. The server, the region and the credentials are given as to AWS's own tools,
+// except that no metadata service is asked.
+func OpenS3(location string) (*S3, error) {
+	s := &S3{}
+	if s.bucket, s.prefix, _ = strings.Cut(strings.TrimRight(location, "/"), "/"); s.bucket == "" {
+		return nil, fault.Input.Errorf("s3://%s names no bucket; write s3://BUCKET/PREFIX", location)
+	}
+	endpoint, err := url.Parse(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
+	if err != nil || endpoint.Host == "" {
+		return nil, fault.Input.Errorf("AWS_ENDPOINT_URL is not an address; write it as in https://s3.example.com")
+	}
+	keys := credentials.NewChainCredentials([]credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}})
+	if found, err := keys.GetWithContext(nil); err != nil || found.AccessKeyID == "" || found.SecretAccessKey == "" {
+		return nil, fault.Input.Errorf("there are no credentials for S3; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE. " +
+			"`aws configure export-credentials --format env` prints those of a role")
+	}
+	s.client, err = minio.New(endpoint.Host, &minio.Options{Creds: keys, Secure: endpoint.Scheme != "http", MaxRetries: source.Retries + 1,
+		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))})
+	if err != nil {
+		return nil, fault.Input.Errorf("AWS_ENDPOINT_URL: %w; correct it", err)
+	}
+	return s, nil
+}
+
+func (s *S3) key(name string) string { return path.Join(s.prefix, name) }
+
+func (s *S3) explain(name string, err error) error {
+	where := "s3://" + s.bucket + "/" + s.key(name)
+	switch answer := minio.ToErrorResponse(err); {
+	case err == nil:
+		return nil
+	case answer.Code == minio.NoSuchKey:
+		return fmt.Errorf("%s: %w", where, fs.ErrNotExist)
+	case answer.Code == minio.NoSuchBucket || answer.Code == minio.InvalidBucketName:
+		return fault.Input.Errorf("there is no bucket %s; correct its name, or create it", s.bucket)
+	case answer.StatusCode == http.StatusForbidden:
+		return fault.Input.Errorf("%s: %w; check the credentials, which must allow listing the bucket and getting, putting and deleting objects", where, err)
+	}
+	return fault.Download.Errorf("%s: %w; check AWS_ENDPOINT_URL, AWS_REGION and the network", where, err)
+}
+
+// Open implements Source.
+func (s *S3) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, s.key(name), minio.GetObjectOptions{})
+	return body, s.explain(name, err)
+}
+
+func (s *S3) stat(ctx context.Context, name string) (minio.ObjectInfo, error) {
+	info, err := s.client.StatObject(ctx, s.bucket, s.key(name), minio.StatObjectOptions{})
+	return info, s.explain(name, err)
+}
+
+// Size implements Store.
+func (s *S3) Size(ctx context.Context, name string) (int64, error) {
+	info, err := s.stat(ctx, name)
+	return info.Size, err
+}
+
+const digestField = "Sha256"
+
+// Digest implements Store. A file that another tool has put there has to be downloaded.
+func (s *S3) Digest(ctx context.Context, name string) (digest.SHA256, error) {
+	info, err := s.stat(ctx, name)
+	if err != nil {
+		return digest.SHA256{}, err
+	}
+	if noted, err := digest.Parse(info.UserMetadata[digestField]); err == nil {
+		return noted, nil
+	}
+	return Hash(ctx, s, name)
+}
+
+// contentTypes are those of the files that people open in a browser.
+var contentTypes = map[string]string{
+	".html": "text/html; charset=utf-8", ".json": "application/json", ".ign": "application/json",
+	".bu": "text/plain; charset=utf-8", ".conf": "text/plain; charset=utf-8",
+}
+
+// Put implements Store.
+func (s *S3) Put(ctx context.Context, o Object) error {
+	r, err := o.Open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	options := minio.PutObjectOptions{ContentType: contentTypes[path.Ext(o.Name)], CacheControl: "public, max-age=31536000, immutable",
+		UserMetadata: map[string]string{digestField: o.SHA256.String()}}
+	if o.Index {
+		options.CacheControl = "no-cache"
+	}
+	_, err = s.client.PutObject(ctx, s.bucket, s.key(o.Name), r, o.Size, options)
+	return s.explain(o.Name, err)
+}
