@@ -13,11 +13,11 @@ const module = "github.com/imgctl/imgctl/"
 // levels is the layout of docs/architecture.md. A package may import those of later rows, and those before it in its
 // own row: the leaves come in the order in which they build on each other.
 var levels = []string{
-	"cmd/* magefiles/targets magefiles",
+	"cmd/* magefiles/targets magefiles examples/*",
 	"internal/bench internal/testenv internal/*/*test",
 	"internal/cli",
 	"internal/pipeline",
-	"internal/project internal/inspect internal/publish/store internal/publish/registry internal/publish",
+	"internal/project internal/inspect internal/doctor internal/publish/store internal/publish/registry internal/publish",
 	"qemu-tests",
 	"internal/testnet internal/standin internal/cluster internal/e2e internal/storageserver internal/vm",
 	"images/internal/* images",

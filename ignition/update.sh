@@ -7,7 +7,7 @@ usage() {
 	cat >&2 <<-'END'
 		usage: update                   fetch the newest patch release of each layer, as the timer does
 		       update status            show which versions run, and which will after a reboot
-		       update back ID           drop the staged version of a layer, or else stage the one before the running one
+		       update back ID           drop the newer version of a layer that is staged, else stage the one before
 		       update follow ID SERIES  move a layer to another series, such as 1.35, and stage its newest release
 		       update exec ID PROGRAM   run a program of the staged version, such as kubeadm
 	END
@@ -97,7 +97,7 @@ fetch_all() {
 
 back() {
 	local version=$running
-	[ "$(staged)" != "$running" ] || version=$(previous)
+	if printf '%s\n' "$(staged)" "$running" | sort -VC; then version=$(previous); fi
 	[ -n "$version" ] && [ -e "$(image "$version")" ] || fail "there is no earlier version of $id in $dir"
 	# Otherwise the next release of a minor that the node has left would bring it there again.
 	[[ $version =~ ^([0-9]+(\.[0-9]+)?)\.[0-9] ]] || true

@@ -44,11 +44,19 @@ var platforms = map[Platform]platformRow{
 // Platforms returns all, sorted.
 func Platforms() []Platform { return slices.Sorted(maps.Keys(platforms)) }
 
+// PlatformNames is Platforms as text.
+func PlatformNames() (names []string) {
+	for _, p := range Platforms() {
+		names = append(names, string(p))
+	}
+	return names
+}
+
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (p *Platform) UnmarshalText(text []byte) error {
 	name := strings.ToLower(string(text))
 	if _, known := platforms[Platform(name)]; !known {
-		return fmt.Errorf("unknown platform %q; %s", text, suggest.Hint(name, strings.Fields(strings.Trim(fmt.Sprint(Platforms()), "[]"))))
+		return fmt.Errorf("unknown platform %q; %s", text, suggest.Hint(name, PlatformNames()))
 	}
 	*p = Platform(name)
 	return nil

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"iter"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -34,17 +33,18 @@ var catalog embed.FS
 
 // spec is the format of layer.yaml.
 type spec struct {
-	Format   int                     `yaml:"format"`
-	Version  Version                 `yaml:"version"`
-	Sources  []sourceSpec            `yaml:"sources"`
-	From     []string                `yaml:"from"`
-	Origins  map[string][]sourceSpec `yaml:"origins"`
-	Links    map[string]string       `yaml:"links"`
-	Start    []string                `yaml:"start"`
-	Writable map[string]string       `yaml:"writable"`
-	Modules  []string                `yaml:"modules"`
-	Sysctl   map[string]string       `yaml:"sysctl"`
-	Replaces []string                `yaml:"replaces"`
+	Format      int                     `yaml:"format" about:"The version of this file's format: 1"`
+	Description string                  `yaml:"description" about:"One line for people. It is no part of the image"`
+	Version     Version                 `yaml:"version" about:"Without it, that of the first package or module among the sources"`
+	Sources     []sourceSpec            `yaml:"sources" about:"Where the files come from"`
+	From        []string                `yaml:"from" about:"The origins to use, best first"`
+	Origins     map[string][]sourceSpec `yaml:"origins" about:"Alternative lists of sources, by name"`
+	Links       map[string]string       `yaml:"links" about:"Symbolic links, with their targets"`
+	Start       []string                `yaml:"start" about:"Units that start at each boot"`
+	Writable    map[string]string       `yaml:"writable" about:"Paths in /usr that become links to these directories"`
+	Modules     []string                `yaml:"modules" about:"Kernel modules to load before the units start"`
+	Sysctl      map[string]string       `yaml:"sysctl" about:"Kernel settings to apply before the units start"`
+	Replaces    []string                `yaml:"replaces" about:"Files of the OS that the layer may hide"`
 }
 
 // Definition is a valid layer.yaml and the folder that it is in.
@@ -89,7 +89,7 @@ func Load(projectDir, name string) (*Definition, error) {
 		name = filepath.Dir(name)
 	}
 	dir := within(projectDir, name)
-	data, err := os.ReadFile(filepath.Join(dir, specFile))
+	_, data, err := yamlfile.Read(dir, specFile)
 	if err != nil {
 		return nil, fault.Input.Errorf("%w; `path:` names a folder with a %s, relative to imgctl.yaml", err, specFile)
 	}
@@ -110,6 +110,12 @@ func parse(d *Definition, name string, data []byte) (_ *Definition, err error) {
 	}
 	return d, errors.Join(d.validateSources(), d.validateWiring())
 }
+
+// Schema describes layer.yaml.
+func Schema() yamlfile.Schema { return yamlfile.SchemaOf[spec](specFile) }
+
+// Description is a line for people.
+func (d *Definition) Description() string { return d.spec.Description }
 
 // Origins lists what `from:` accepts for this layer.
 func (d *Definition) Origins() []string { return slices.Sorted(maps.Keys(d.spec.Origins)) }

@@ -19,28 +19,28 @@ import (
 // sourceSpec is one item of `sources:`.
 type sourceSpec struct {
 	// One of these gives the kind.
-	Dir     string   `yaml:"dir"`
-	Archive string   `yaml:"archive"`
-	URL     string   `yaml:"url"`
-	OCI     string   `yaml:"oci"`
-	Go      string   `yaml:"go"`
-	Conda   string   `yaml:"conda"`
-	Deb     []string `yaml:"deb"`
+	Dir     string   `yaml:"dir" about:"A folder beside this file"`
+	Archive string   `yaml:"archive" about:"A tar or zip file, by path or address"`
+	URL     string   `yaml:"url" about:"A file to download"`
+	OCI     string   `yaml:"oci" about:"A container image"`
+	Go      string   `yaml:"go" about:"MODULE@VERSION, built by go"`
+	Conda   string   `yaml:"conda" about:"NAME=VERSION of conda-forge"`
+	Deb     []string `yaml:"deb" about:"Debian packages"`
 
 	Arch  []arch.Arch `yaml:"arch"`
-	Strip int         `yaml:"strip"`
-	Only  []string    `yaml:"only"`
-	Omit  []string    `yaml:"omit"`
-	To    string      `yaml:"to"`
+	Strip int         `yaml:"strip" about:"How many leading folders to remove"`
+	Only  []string    `yaml:"only" about:"Paths or patterns to take"`
+	Omit  []string    `yaml:"omit" about:"Paths or patterns to leave out"`
+	To    string      `yaml:"to" about:"Where the source's root goes"`
 	Mode  tree.Perm   `yaml:"mode"`
 
 	License string `yaml:"license"`
 
-	Commands []string `yaml:"commands"`
+	Commands []string `yaml:"commands" about:"Programs to take, with all that they need"`
 	Include  []string `yaml:"include"`
 
 	SHA256      digest.SHA256 `yaml:"sha256"`
-	ChecksumURL string        `yaml:"checksum_url"`
+	ChecksumURL string        `yaml:"checksum_url" about:"A file with its SHA-256"`
 	VersionURL  string        `yaml:"version_url"`
 
 	Packages []string          `yaml:"packages"`

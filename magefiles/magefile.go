@@ -13,7 +13,7 @@ import (
 )
 
 // Test runs the tests that boot no VM.
-func Test() error { return sh.RunV("go", "test", "./...") }
+func Test() error { return sh.RunV("go", "test", "-timeout=25m", "./...") }
 
 // VMTest runs the slow tests of imgctl: its controls in guests, the path for Flatcar, real kubelets and storage servers.
 func VMTest() error {

@@ -29,6 +29,9 @@ func (e MismatchError) Error() string {
 // Blob returns the file with this digest, after checking it. A damaged file counts as absent.
 func (c *Cache) Blob(want digest.SHA256) (Blob, bool) {
 	path := c.Path(blobKind, want)
+	if !c.Has(blobKind, want) {
+		return Blob{}, false
+	}
 	got, size, err := digest.OfFile(path)
 	return Blob{path, want, size}, err == nil && got == want
 }

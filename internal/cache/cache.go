@@ -51,9 +51,12 @@ func (c *Cache) Path(kind string, key digest.SHA256) string {
 	return filepath.Join(c.root, kind, key.String())
 }
 
-// Has reports whether an entry exists.
+// Has reports whether an entry exists. Asking counts as a use.
 func (c *Cache) Has(kind string, key digest.SHA256) bool {
-	_, err := os.Stat(c.Path(kind, key))
+	info, err := os.Stat(c.Path(kind, key))
+	if now := time.Now(); err == nil && now.Sub(info.ModTime()) > time.Minute {
+		_ = os.Chtimes(c.Path(kind, key), now, now) // At worst it is pruned early, and made again.
+	}
 	return err == nil
 }
 
@@ -86,11 +89,12 @@ func (c *Cache) Dir(ctx context.Context, kind string, key digest.SHA256, fill fu
 	return final, os.Rename(dir, final)
 }
 
-// Lock takes an entry's lock. The kernel releases it if the process dies.
+// Lock takes an entry's lock, which counts as a use. The kernel releases it if the process dies.
 func (c *Cache) Lock(ctx context.Context, kind string, key digest.SHA256) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Join(c.root, kind), 0o755); err != nil {
 		return nil, err
 	}
+	c.Has(kind, key)
 	lock := flock.New(c.Path(kind, key) + lockSuffix)
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return nil, fmt.Errorf("waiting for another build's work in the cache: %w", err)

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"text/tabwriter"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/imgctl/imgctl/internal/pipeline"
@@ -46,6 +47,7 @@ func (a *app) buildCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(a.stdout, r)
 		}
+		defer a.log.Stepf("next: %s", nextCommand(a.dir, r))
 		return a.printRelease(r)
 	}
 	return cmd
@@ -66,4 +68,15 @@ func (a *app) printRelease(r release.Release) error {
 		}
 	}
 	return table.Flush()
+}
+
+func nextCommand(dir string, r release.Release) string {
+	command := "imgctl "
+	if dir != "." {
+		command += "-C " + shellescape.Quote(dir) + " "
+	}
+	if len(r.Nodes) == 0 {
+		return command + "publish DEST"
+	}
+	return command + "test smoke"
 }

@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,6 +24,11 @@ import (
 
 // interrupted is the exit code that shells give a command that Ctrl-C ended.
 const interrupted = 130
+
+// exitError passes on another program's status, with no word of ours.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprint("exit status ", int(e)) }
 
 // app is what all commands share.
 type app struct {
@@ -46,12 +52,15 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	cmd, err := root.ExecuteContextC(ctx)
+	var status exitError
 	switch {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
 		fmt.Fprintln(stderr, "imgctl: interrupted")
 		return interrupted
+	case errors.As(err, &status):
+		return int(status)
 	case !a.started:
 		fmt.Fprintf(stderr, "imgctl: %v\nsee `%s --help`\n", err, cmd.CommandPath())
 		return int(fault.Input)
@@ -69,12 +78,14 @@ func (a *app) root() *cobra.Command {
 		Short: "Build Kubernetes nodes for Flatcar, and test them in QEMU",
 		Long: "imgctl builds systemd-sysext layers and the Ignition configs that wire them up, and boots them in QEMU.\n\n" +
 			"Exit codes: 0 done, 1 a test or a verification failed, 2 bad input, 3 the host lacks something, 4 a download failed.",
+		Example: "  imgctl init && imgctl build && imgctl test smoke", Version: version(),
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work in `DIR`")
 	for _, cmd := range []*cobra.Command{
 		a.initCommand(), a.lockCommand(), a.buildCommand(), a.packCommand(), a.ignitionCommand(), a.imageCommand(), a.testCommand(),
 		a.keygenCommand(), a.publishCommand(), a.verifyCommand(), a.inspectCommand(), a.diffCommand(), a.kubeEnvCommand(),
+		a.bootCommand(), a.listCommand(), a.doctorCommand(), a.cacheCommand(), a.schemaCommand(), a.versionCommand(),
 	} {
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -86,6 +97,7 @@ func (a *app) root() *cobra.Command {
 		}
 		root.AddCommand(cmd)
 	}
+	a.addCompletion(root)
 	return root
 }
 

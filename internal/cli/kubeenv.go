@@ -18,7 +18,8 @@ import (
 )
 
 func (a *app) kubeEnvCommand() *cobra.Command {
-	group := &cobra.Command{Use: "kube-env", Short: "Convert kubelet settings from and to GCE's kube-env", Args: cobra.NoArgs}
+	group := &cobra.Command{Use: "kube-env", Short: "Convert kubelet settings from and to GCE's kube-env", Args: cobra.NoArgs,
+		Example: "  imgctl kube-env import kube-env.yaml\n  imgctl kube-env export worker"}
 	version := group.PersistentFlags().String("kubernetes", "", "the `VERSION` of Kubernetes, such as 1.34 (default: the project's)")
 	group.RunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd == group {

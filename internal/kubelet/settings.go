@@ -13,8 +13,8 @@ import (
 
 // Settings is a node's `kubelet:` block as the user wrote it. Resolve checks it.
 type Settings struct {
-	Mode release.KubeletMode `yaml:"mode,omitempty"`
-	Role Role                `yaml:"role,omitempty"`
+	Mode release.KubeletMode `yaml:"mode,omitempty" about:"standalone, kubeadm, bootstrap or self-hosted"`
+	Role Role                `yaml:"role,omitempty" about:"worker or control-plane"`
 	// ControlPlaneVersion is the cluster's, for Skew.
 	ControlPlaneVersion string `yaml:"controlPlaneVersion,omitempty"`
 	// Image is the repository of a self-hosted kubelet's image.
@@ -24,7 +24,7 @@ type Settings struct {
 	NodeIP     Template          `yaml:"nodeIP,omitempty"`
 	ProviderID Template          `yaml:"providerID,omitempty"`
 	Labels     map[string]string `yaml:"labels,omitempty"`
-	Taints     []Taint           `yaml:"taints,omitempty"`
+	Taints     []Taint           `yaml:"taints,omitempty" about:"key=value:Effect"`
 
 	// These are short for the fields of the same names in Config.
 	FeatureGates            map[string]bool   `yaml:"featureGates,omitempty"`
@@ -35,9 +35,9 @@ type Settings struct {
 	SystemReserved          map[string]string `yaml:"systemReserved,omitempty"`
 
 	// Config has any fields of KubeletConfiguration.
-	Config map[string]yamlfile.Value `yaml:"config,omitempty"`
+	Config map[string]yamlfile.Value `yaml:"config,omitempty" about:"Fields of KubeletConfiguration"`
 	// Flags are for what has no field.
-	Flags map[string]string `yaml:"flags,omitempty"`
+	Flags map[string]string `yaml:"flags,omitempty" about:"For what has no field"`
 }
 
 // IsZero reports whether the user wrote no setting.

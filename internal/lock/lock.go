@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
@@ -107,7 +106,7 @@ type Package struct {
 
 // Read returns the lock of the project in dir. Without one, it returns an empty lock and false.
 func Read(dir string) (lock File, found bool, err error) {
-	data, err := os.ReadFile(filepath.Join(dir, Name))
+	_, data, err := yamlfile.Read(dir, Name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return File{}, false, nil
 	}

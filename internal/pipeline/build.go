@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/imgctl/imgctl/ignition"
@@ -59,18 +60,24 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 	}
 	r := release.Release{Format: release.Format, OS: p.OS.String(), Base: base.Pin, URL: p.URL, Nodes: []release.Node{}, Keys: p.Signing.Keys.Fingerprints()}
 	out := &dist{}
-	for _, l := range all {
+	r.Layers, err = sideBySide(ctx, all, func(ctx context.Context, l sysext.Layer) (release.Layer, error) {
 		layer, err := packLayer(ctx, env, out, l, locked.Layers[l.ID], options.Time)
 		if err != nil {
-			return release.Release{}, false, err
+			return layer, err
 		}
 		layer.Masks = check.Masked(profiles[l.Arch], l)
 		snippet, err := ignition.Snippet(p.URL, layer)
-		if err != nil {
-			return release.Release{}, false, err
-		}
 		layer.Snippet = out.add(stem(l)+".bu", snippet)
-		r.Layers = append(r.Layers, layer)
+		return layer, err
+	})
+	if err != nil {
+		return release.Release{}, false, err
+	}
+	earlier, _ := release.Read(Dist(p.Dir)) // What cannot be read has no layers and no images.
+	for _, l := range r.Layers {
+		if reason := whyRebuilt(earlier, l); reason != "" {
+			env.Log.Stepf("layer %s for %s was rebuilt: %s", l.ID, l.Arch, reason)
+		}
 	}
 	for _, a := range p.Arch {
 		b := nodeBuild{env: env, dir: p.Dir, out: out, release: r, arch: a, os: profiles[a], layers: all, time: options.Time, keys: p.Signing.Keys}
@@ -88,7 +95,7 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 			return release.Release{}, false, err
 		}
 	}
-	r.Images = out.keepImages(Dist(p.Dir), r)
+	r.Images = out.keepImages(Dist(p.Dir), earlier, r)
 	index, err := r.Encode()
 	if err != nil {
 		return release.Release{}, false, err
@@ -100,13 +107,8 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 
 // assemble returns every layer for every architecture, if all pass the checks, and what they were checked against.
 func assemble(ctx context.Context, env source.Env, p *project.Project, base images.Base, locked lock.File) ([]sysext.Layer, map[arch.Arch]osprofile.Profile, error) {
-	var all []sysext.Layer
-	var findings []check.Finding
-	var nodes [][]string
-	for _, n := range p.Nodes {
-		nodes = append(nodes, n.Layers)
-	}
 	profiles := map[arch.Arch]osprofile.Profile{}
+	var steps []func(context.Context) (sysext.Layer, error)
 	for _, a := range p.Arch {
 		profile, err := base.Profile(ctx, env, a)
 		if err != nil {
@@ -115,15 +117,23 @@ func assemble(ctx context.Context, env source.Env, p *project.Project, base imag
 		if profiles[a] = profile; profile.Partial {
 			env.Log.Warnf("%s is not locked, so the checks use %s; run `imgctl lock` for its full listing", p.OS, profile.Describe())
 		}
-		first := len(all)
 		for _, l := range p.Layers {
-			assembled, err := l.Assemble(ctx, env, a, locked.Layers[l.ID])
-			if err != nil {
-				return nil, nil, err
-			}
-			all = append(all, assembled)
+			steps = append(steps, func(ctx context.Context) (sysext.Layer, error) { return l.Assemble(ctx, env, a, locked.Layers[l.ID]) })
 		}
-		found, err := checkLayers(env, profile, all[first:], nodes)
+	}
+	all, err := sideBySide(ctx, steps, func(ctx context.Context, step func(context.Context) (sysext.Layer, error)) (sysext.Layer, error) {
+		return step(ctx)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	var nodes [][]string
+	for _, n := range p.Nodes {
+		nodes = append(nodes, n.Layers)
+	}
+	var findings []check.Finding
+	for ofArch := range slices.Chunk(all, len(p.Layers)) {
+		found, err := checkLayers(env, profiles[ofArch[0].Arch], ofArch, nodes)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/fault"
@@ -29,8 +30,17 @@ func sibling(dir, suffix string) string {
 	return filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+"."+suffix)
 }
 
-// dist collects what a build will write.
-type dist struct{ artefacts []artefact }
+// dist collects what a build will write, from several goroutines.
+type dist struct {
+	mu        sync.Mutex
+	artefacts []artefact
+}
+
+func (d *dist) append(a artefact) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.artefacts = append(d.artefacts, a)
+}
 
 type artefact struct {
 	release.File
@@ -40,13 +50,13 @@ type artefact struct {
 
 func (d *dist) add(path string, data []byte) release.File {
 	file := release.File{Path: path, SHA256: digest.Of(data), Size: int64(len(data))}
-	d.artefacts = append(d.artefacts, artefact{file, func(path string) error { return writeNew(path, bytes.NewReader(data)) }})
+	d.append(artefact{file, func(path string) error { return writeNew(path, bytes.NewReader(data)) }})
 	return file
 }
 
 func (d *dist) addImage(path string, image *layers.Image) release.File {
 	file := release.File{Path: path, SHA256: image.SHA256, Size: image.Size}
-	d.artefacts = append(d.artefacts, artefact{file, image.CopyTo})
+	d.append(artefact{file, image.CopyTo})
 	return file
 }
 

@@ -183,9 +183,8 @@ func writeImage(env source.Env, dist string, image release.Image, stem string, b
 	return image, err
 }
 
-// keepImages returns those of the build in dir that a new release would bake alike, and adds them to the artefacts.
-func (d *dist) keepImages(dir string, r release.Release) (kept []release.Image) {
-	old, _ := release.Read(dir) // What cannot be read has no images.
+// keepImages returns those of the old build in dir that a new release would bake alike, and adds them to the artefacts.
+func (d *dist) keepImages(dir string, old, r release.Release) (kept []release.Image) {
 	missing := func(f release.File) bool {
 		info, err := os.Stat(filepath.Join(dir, f.Path))
 		return err != nil || info.Size() != f.Size
@@ -201,7 +200,7 @@ func (d *dist) keepImages(dir string, r release.Release) (kept []release.Image) 
 		}
 		kept = append(kept, image)
 		for _, f := range image.Files() {
-			d.artefacts = append(d.artefacts, artefact{File: f})
+			d.append(artefact{File: f})
 		}
 	}
 	return kept

@@ -64,10 +64,14 @@ func ensureLock(ctx context.Context, env source.Env, p *project.Project, options
 	if locked.OS, err = lockOS(ctx, env, p, old.OS, options.UpdateAll || slices.Contains(options.Update, osID)); err != nil {
 		return lock.File{}, err
 	}
-	for _, l := range p.Pinned() {
-		if locked.Layers[l.ID], err = lockLayer(ctx, env, p, l, old.Layers[l.ID], stale[l.ID], options); err != nil {
-			return lock.File{}, err
-		}
+	pins, err := sideBySide(ctx, p.Pinned(), func(ctx context.Context, l layers.Layer) (lock.Layer, error) {
+		return lockLayer(ctx, env, p, l, old.Layers[l.ID], stale[l.ID], options)
+	})
+	if err != nil {
+		return lock.File{}, err
+	}
+	for i, id := range ids {
+		locked.Layers[id] = pins[i]
 	}
 	if len(stale) == 0 && reflect.DeepEqual(locked, old) {
 		return locked, nil

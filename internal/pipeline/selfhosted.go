@@ -83,7 +83,8 @@ func (d *dist) addLayout(dir string, image ociimage.Image) (files []release.File
 		if strings.HasPrefix(name, "blobs/") && entry.Name() != file.SHA256.String() {
 			return errors.Join(errors.New("the cache held a damaged image; run the command again"), image.Evict())
 		}
-		files, d.artefacts = append(files, file), append(d.artefacts, artefact{file, func(to string) error { return copyNew(from, to) }})
+		files = append(files, file)
+		d.append(artefact{file, func(to string) error { return copyNew(from, to) }})
 		return nil
 	})
 	return files, err

@@ -12,6 +12,7 @@ import (
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/release"
 	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/vm"
 	qemutests "github.com/imgctl/imgctl/qemu-tests"
 )
 
@@ -46,6 +47,15 @@ func Test(ctx context.Context, env source.Env, projectDir string, options TestOp
 		}
 	}
 	return runs, errors.Join(failures...)
+}
+
+// Boot starts one node of the last build, from its image for a platform unless that is empty, and hands over its shell.
+func Boot(ctx context.Context, env source.Env, projectDir string, options TestOptions, platform images.Platform, use func(context.Context, *vm.Shell) error) error {
+	plan, err := planTests(ctx, env, projectDir, options)
+	if err != nil {
+		return err
+	}
+	return qemutests.Boot(ctx, env, plan, platform, use)
 }
 
 func planTests(ctx context.Context, env source.Env, projectDir string, options TestOptions) (plan qemutests.Plan, err error) {

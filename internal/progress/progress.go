@@ -1,4 +1,4 @@
-// Package progress tells the user what is going on: lines everywhere, and bars for downloads on a terminal.
+// Package progress tells the user what is going on: lines everywhere, and bars and spinners on a terminal.
 package progress
 
 import (
@@ -25,10 +25,11 @@ type Log struct {
 	warned map[string]bool
 }
 
-// New returns a Log that writes to out.
+// New returns a Log that writes to out. It never uses colour. In CI it writes only lines, even to a terminal.
 func New(out io.Writer) *Log {
 	f, ok := out.(*os.File)
-	return &Log{out: out, terminal: ok && term.IsTerminal(int(f.Fd())), start: time.Now(), warned: map[string]bool{}}
+	plain := os.Getenv("CI") != "" || os.Getenv("TERM") == "dumb"
+	return &Log{out: out, terminal: ok && term.IsTerminal(int(f.Fd())) && !plain, start: time.Now(), warned: map[string]bool{}}
 }
 
 // Stepf says what is being done now, behind the time since the start.
@@ -50,10 +51,15 @@ func (l *Log) Warnf(format string, args ...any) {
 	}
 }
 
-// Longf is Stepf for work that can be silent for minutes. It gives a sign of life each minute until done is called.
+// Longf is Stepf for work that can be silent for minutes. Until done is called it shows a spinner on a terminal, and
+// elsewhere gives a sign of life each minute.
 func (l *Log) Longf(format string, args ...any) (done func()) {
 	text := fmt.Sprintf(format, args...)
 	l.Stepf("%s", text)
+	if l.terminal {
+		_, done = l.show(0, mpb.SpinnerStyle().PositionLeft(), mpb.BarWidth(1), mpb.AppendDecorators(decor.Name(text+", "), decor.Elapsed(decor.ET_STYLE_GO)))
+		return done
+	}
 	stop := make(chan struct{})
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -74,16 +80,20 @@ func (l *Log) Track(name string, size int64, r io.Reader) (tracked io.Reader, do
 	if !l.terminal {
 		return r, func() {}
 	}
+	bar, done := l.show(size, mpb.BarStyle(), mpb.PrependDecorators(decor.Name(name)), mpb.AppendDecorators(decor.CountersKibiByte("% .1f / % .1f")))
+	return io.TeeReader(r, counter{bar}), done
+}
+
+// show keeps a bar below the lines until done is called.
+func (l *Log) show(size int64, style mpb.BarFillerBuilder, options ...mpb.BarOption) (_ *mpb.Bar, done func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.bars == nil {
 		l.bars = mpb.New(mpb.WithOutput(l.out), mpb.WithWidth(40))
 	}
 	l.active++
-	bar := l.bars.AddBar(size, mpb.BarRemoveOnComplete(),
-		mpb.PrependDecorators(decor.Name(name)),
-		mpb.AppendDecorators(decor.CountersKibiByte("% .1f / % .1f")))
-	return io.TeeReader(r, counter{bar}), func() {
+	bar := l.bars.New(size, style, append(options, mpb.BarRemoveOnComplete())...)
+	return bar, func() {
 		bar.Abort(true)
 		l.mu.Lock()
 		defer l.mu.Unlock()

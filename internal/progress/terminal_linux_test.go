@@ -43,7 +43,8 @@ func openTerminal(t *testing.T) (terminal *os.File, await func(text string)) {
 }
 
 func TestBarOnATerminal(t *testing.T) {
-	t.Parallel()
+	t.Setenv("CI", "")
+	t.Setenv("TERM", "xterm")
 	terminal, await := openTerminal(t)
 	l := progress.New(terminal)
 	for name, size := range map[string]int64{"known.tgz": 4096, "endless.tgz": -1} {
@@ -59,4 +60,13 @@ func TestBarOnATerminal(t *testing.T) {
 		await("after " + name)
 	}
 	await("2.0 KiB / 4.0 KiB")
+	done := l.Longf("compiling")
+	await("compiling, 0s")
+	done()
+
+	t.Setenv("CI", "true")
+	source := bytes.NewReader(nil)
+	if tracked, _ := progress.New(terminal).Track("plain", 1, source); tracked != source {
+		t.Error("there is a bar in CI")
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/yamlfile"
+	"github.com/imgctl/imgctl/layers"
 )
 
 //go:embed starter.yaml
@@ -27,10 +28,26 @@ func Init(dir string, overrides Overrides) error {
 		return err
 	}
 	text := strings.NewReplacer("{os}", cmp.Or(overrides.OS, images.DefaultOS).String(), "{from}", strings.Join(from, ", ")).Replace(starter)
+	return start(dir, Name, text, "imgctl.schema.json", Schema())
+}
+
+//go:embed starter-layer.yaml
+var starterLayer string
+
+// InitLayer writes a layer.yaml into dir. It never replaces one.
+func InitLayer(dir string) error {
+	return start(dir, "layer.yaml", starterLayer, "layer.schema.json", layers.Schema())
+}
+
+// Schema describes imgctl.yaml.
+func Schema() yamlfile.Schema { return yamlfile.SchemaOf[file](Name) }
+
+// start writes a new file, and beside it the schema that its first line names for editors.
+func start(dir, name, text, schemaName string, schema yamlfile.Schema) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	path := filepath.Join(dir, Name)
+	path := filepath.Join(dir, name)
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
 		return fault.Input.Errorf("%s exists already; edit it, or move it away first", path)
@@ -38,8 +55,8 @@ func Init(dir string, overrides Overrides) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteString(text)
-	if err := errors.Join(err, f.Close()); err != nil {
+	_, err = f.WriteString("# yaml-language-server: $schema=" + schemaName + "\n" + text)
+	if err := errors.Join(err, f.Close(), os.WriteFile(filepath.Join(dir, schemaName), schema.JSON(), 0o644)); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil

@@ -16,13 +16,13 @@ import (
 
 // Node is one kind of node. Its files are relative to the project.
 type Node struct {
-	Layers     []string          `yaml:"layers"`
-	Kubelet    kubelet.Settings  `yaml:"kubelet"`
-	StaticPods []string          `yaml:"staticPods"`
-	Butane     []string          `yaml:"butane"`
-	Updates    release.Updates   `yaml:"updates"`
-	OSUpdates  release.OSUpdates `yaml:"osUpdates"`
-	Platforms  []images.Platform `yaml:"platforms"`
+	Layers     []string          `yaml:"layers" about:"IDs of layers"`
+	Kubelet    kubelet.Settings  `yaml:"kubelet" about:"kubelet's mode and settings"`
+	StaticPods []string          `yaml:"staticPods" about:"Files with pod manifests"`
+	Butane     []string          `yaml:"butane" about:"Files with snippets of your own"`
+	Updates    release.Updates   `yaml:"updates" about:"Of layers: off, stage or kured"`
+	OSUpdates  release.OSUpdates `yaml:"osUpdates" about:"Of the OS: stage, reboot or off"`
+	Platforms  []images.Platform `yaml:"platforms" about:"Those to bake disk images for"`
 
 	Name string         `yaml:"-"`
 	At   yamlfile.Place `yaml:"-"`

@@ -28,21 +28,21 @@ const (
 
 // file is the format of imgctl.yaml.
 type file struct {
-	Format  int                   `yaml:"format"`
-	OS      images.OS             `yaml:"os"`
-	Arch    []arch.Arch           `yaml:"arch"`
-	URL     baseURL               `yaml:"url"`
-	Signing signingEntry          `yaml:"signing"`
-	Layers  map[string]layerEntry `yaml:"layers"`
-	Nodes   map[string]Node       `yaml:"nodes"`
+	Format  int                   `yaml:"format" about:"The version of this file's format: 1"`
+	OS      images.OS             `yaml:"os" about:"flatcar, flatcar:CHANNEL, flatcar:VERSION or reference"`
+	Arch    []arch.Arch           `yaml:"arch" about:"amd64 and arm64"`
+	URL     baseURL               `yaml:"url" about:"Where nodes will find what is published"`
+	Signing signingEntry          `yaml:"signing" about:"Public keys, as files"`
+	Layers  map[string]layerEntry `yaml:"layers" about:"One image each, by ID"`
+	Nodes   map[string]Node       `yaml:"nodes" about:"Kinds of node, by name"`
 }
 
 type layerEntry struct {
-	Use     string         `yaml:"use"`
-	Path    string         `yaml:"path"`
-	Version layers.Version `yaml:"version"`
-	From    []string       `yaml:"from"`
-	With    []string       `yaml:"with"`
+	Use     string         `yaml:"use" about:"A stock layer. The default is the ID"`
+	Path    string         `yaml:"path" about:"A folder with a layer.yaml of your own"`
+	Version layers.Version `yaml:"version" about:"A minor locks to its newest patch release"`
+	From    []string       `yaml:"from" about:"Origins, best first"`
+	With    []string       `yaml:"with" about:"Further layers inside the same image"`
 }
 
 // Project is a valid imgctl.yaml with its defaults filled in. Its lists are sorted.
@@ -84,7 +84,7 @@ type Overrides struct {
 // Load reads the project in dir and the layer.yaml files that it names.
 func Load(dir string, overrides Overrides) (*Project, error) {
 	p := &Project{Dir: dir}
-	data, err := os.ReadFile(filepath.Join(dir, Name))
+	_, data, err := yamlfile.Read(dir, Name)
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, err := os.Stat(filepath.Join(dir, "imgctl.yml")); err == nil {
 			return nil, fault.Input.Errorf("there is an imgctl.yml, but the project file is %s; rename it", Name)

@@ -8,8 +8,8 @@ import (
 )
 
 type signingEntry struct {
-	Keys    []string `yaml:"keys"`
-	Retired []string `yaml:"retired"`
+	Keys    []string `yaml:"keys" about:"These may sign, and nodes trust them"`
+	Retired []string `yaml:"retired" about:"These only vouch for earlier releases"`
 }
 
 // Signing has a project's public keys.

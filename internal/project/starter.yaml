@@ -4,8 +4,11 @@ format: 1
 os: {os}
 arch: [amd64]
 
-# Where nodes will download the layers from: the address at which you serve the contents of dist/.
+# Where nodes will download the layers from: the address that serves what `imgctl publish` writes.
 url: https://example.com/nodes
+
+# `imgctl keygen` makes the keys that publishing needs.
+# signing: {keys: [keys/release.asc, keys/spare.asc]}
 
 layers:
   kubernetes:
@@ -22,3 +25,7 @@ nodes:
     kubelet:
       # standalone gives pods a network of their own. kubeadm leaves that to the cluster's add-on.
       mode: standalone
+    # With keys, `stage` fetches patch releases for the next boot, and `kured` also asks for that boot.
+    updates: off
+    # `imgctl image` bakes a disk for each. `imgctl list` shows all.
+    platforms: [qemu]

@@ -2,8 +2,6 @@ package project
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/imgctl/imgctl/internal/yamlfile"
@@ -13,7 +11,7 @@ import (
 // Trial returns the project in dir, for a test. It has p's OS, architectures and address, and some of p's layers
 // besides its own. Each of its nodes gets all layers.
 func (p *Project) Trial(dir string, layerIDs []string) (*Project, error) {
-	data, err := os.ReadFile(filepath.Join(dir, Name))
+	_, data, err := yamlfile.Read(dir, Name)
 	if err != nil {
 		return nil, err
 	}

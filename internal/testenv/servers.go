@@ -15,12 +15,8 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
-	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/command"
-	"github.com/imgctl/imgctl/internal/digest"
-	"github.com/imgctl/imgctl/internal/source/conda"
 	"github.com/imgctl/imgctl/internal/toolbox"
-	"github.com/imgctl/imgctl/internal/tree"
 )
 
 // freePorts returns different ones on loopback.
@@ -94,7 +90,7 @@ func NewS3(tb testing.TB) S3 {
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
 	}
-	cmd := command.New(tb.Context(), seaweed(tb), args...)
+	cmd := command.New(tb.Context(), Conda(tb, "seaweedfs=4.18", "weed"), args...)
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "TMPDIR=" + dir}
 	host := fmt.Sprint("127.0.0.1:", ports[0])
 	s := S3{Bucket: "releases", Environ: []string{"AWS_ENDPOINT_URL=http://" + host, "AWS_ENDPOINT_URL_S3=", "AWS_REGION=us-east-1",
@@ -111,27 +107,4 @@ func NewS3(tb testing.TB) S3 {
 		return nil
 	})
 	return s
-}
-
-// seaweed returns the path of the program in the user's cache.
-func seaweed(tb testing.TB) string {
-	const request = "seaweedfs=4.18"
-	ctx, env, key := tb.Context(), Shared(tb), digest.OfStrings(request)
-	dir, err := env.Cache.Dir(ctx, "test-programs", key, func(dir string) error {
-		pin, err := conda.Resolve(ctx, env, request, arch.Host())
-		if err != nil {
-			return err
-		}
-		files, err := conda.Tree(ctx, env, pin, arch.Host())
-		if err != nil {
-			return err
-		}
-		f, err := os.OpenFile(filepath.Join(dir, "weed"), os.O_CREATE|os.O_WRONLY, 0o755)
-		if err != nil {
-			return err
-		}
-		return errors.Join(tree.Copy(f, files.Get("/bin/weed").Content), f.Close())
-	})
-	must(tb, err)
-	return filepath.Join(dir, "weed")
 }

@@ -2,13 +2,20 @@
 package testenv
 
 import (
+	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/cache"
+	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/progress"
 	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/source/conda"
 	"github.com/imgctl/imgctl/internal/toolbox"
+	"github.com/imgctl/imgctl/internal/tree"
 )
 
 // Private returns an environment with an empty cache. Its progress goes to log.
@@ -49,4 +56,27 @@ func Unsquashfs(tb testing.TB, args ...string) string {
 		tb.Fatal(err)
 	}
 	return out
+}
+
+// Conda returns the path of a program that needs nothing but its own package of conda-forge.
+func Conda(tb testing.TB, request, program string) string {
+	tb.Helper()
+	ctx, env := tb.Context(), Shared(tb)
+	dir, err := env.Cache.Dir(ctx, "test-programs", digest.OfStrings(request), func(dir string) error {
+		pin, err := conda.Resolve(ctx, env, request, arch.Host())
+		if err != nil {
+			return err
+		}
+		files, err := conda.Tree(ctx, env, pin, arch.Host())
+		if err != nil {
+			return err
+		}
+		f, err := os.OpenFile(filepath.Join(dir, program), os.O_CREATE|os.O_WRONLY, 0o755)
+		if err != nil {
+			return err
+		}
+		return errors.Join(tree.Copy(f, files.Get("/bin/"+program).Content), f.Close())
+	})
+	must(tb, err)
+	return filepath.Join(dir, program)
 }

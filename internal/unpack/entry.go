@@ -21,6 +21,30 @@ type unpacker struct {
 	spool *spool.Writer
 	// added holds the paths that this image layer wrote, with their parents. It is nil for a plain archive.
 	added map[string]bool
+	// entries and bytes count what the archive has held so far.
+	entries int
+	bytes   int64
+}
+
+// The limits of one archive are far above a whole OS, and keep a bomb from filling the memory or the disk.
+const (
+	maxEntries = 500_000
+	maxBytes   = 32 << 30
+)
+
+// count refuses an entry that would pass a limit, before any of it is read. Directories that it implies count too.
+func (u *unpacker) count(name string, size int64) error {
+	for dir := path.Dir(name); u.tree.Get(dir) == nil; dir = path.Dir(dir) {
+		u.entries++
+	}
+	if u.entries++; u.entries > maxEntries {
+		return fault.Input.Errorf("the archive has more than %d entries; repack it with only what the node needs", maxEntries)
+	}
+	if size > maxBytes-u.bytes {
+		return fault.Input.Errorf("the archive unpacks to more than %d GiB; repack it with only what the node needs", maxBytes>>30)
+	}
+	u.bytes += max(size, 0)
+	return nil
 }
 
 // readTar reads r to its end, where a decompressor checks its sum. It reports whether the entries had an end marker.
@@ -32,7 +56,7 @@ func (u *unpacker) readTar(r io.Reader) (marked bool, err error) {
 		before := left.N
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			if _, err = io.Copy(io.Discard, r); err == nil {
+			if _, err = io.Copy(io.Discard, io.LimitReader(r, 1<<30)); err == nil {
 				return before-left.N >= blockSize, nil
 			}
 		}
@@ -50,6 +74,9 @@ func (u *unpacker) entry(header *tar.Header, body io.Reader) error {
 		return nil
 	}
 	name, err := u.locate(header.Name)
+	if err == nil {
+		err = u.count(name, header.Size)
+	}
 	if err != nil {
 		return err
 	}
@@ -78,6 +105,9 @@ func (u *unpacker) entry(header *tar.Header, body io.Reader) error {
 // whole root, so its absolute links stay inside it. An archive can be put anywhere, so they lead out of it.
 func (u *unpacker) locate(name string) (string, error) {
 	const remedy = "repack the archive with names that stay below its root"
+	if len(name) > tree.MaxPath {
+		return "", fault.Input.Errorf("archive entry %.80q...: a path may have at most %d bytes; repack the archive without it", name, tree.MaxPath)
+	}
 	if climbs(strings.TrimLeft(name, "/")) {
 		return "", fault.Input.Errorf("archive entry %q leaves the tree; %s", name, remedy)
 	}

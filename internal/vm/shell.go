@@ -2,14 +2,21 @@ package vm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
+	"io"
 	"net"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/term"
 
 	"github.com/imgctl/imgctl/internal/command"
 )
@@ -93,4 +100,61 @@ func (s *Shell) Run(ctx context.Context, script string) (string, error) {
 		return stdout.String(), fmt.Errorf("in the guest: %w\n%s", err, command.Tail(stdout.String()+stderr.String(), 15))
 	}
 	return stdout.String(), nil
+}
+
+// Attach runs a command line, or a shell if that is empty, on the given streams, and returns its exit status. A shell
+// gets a terminal if in is one.
+func (s *Shell) Attach(ctx context.Context, line string, in io.Reader, out, errOut io.Writer) (status int, err error) {
+	defer context.AfterFunc(ctx, s.Close)()
+	session, err := s.client.NewSession()
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = session.Close() }() // After Wait it only says that the session is over.
+	session.Stdin, session.Stdout, session.Stderr = in, out, errOut
+	if f, ok := in.(*os.File); ok && line == "" && term.IsTerminal(int(f.Fd())) {
+		restore, err := borrowTerminal(session, int(f.Fd()))
+		if err != nil {
+			return 0, err
+		}
+		defer restore()
+	}
+	if line == "" {
+		err = session.Shell()
+	} else {
+		err = session.Start(line)
+	}
+	if err == nil {
+		err = session.Wait()
+	}
+	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
+		return exit.ExitStatus(), nil
+	}
+	return 0, cmp.Or(context.Cause(ctx), err)
+}
+
+// borrowTerminal passes each key and each change of size to a session, until restore is called.
+func borrowTerminal(session *ssh.Session, fd int) (restore func(), _ error) {
+	width, height, err := term.GetSize(fd)
+	if err := errors.Join(err, session.RequestPty(cmp.Or(os.Getenv("TERM"), "xterm"), height, width, nil)); err != nil {
+		return nil, err
+	}
+	before, err := term.MakeRaw(fd)
+	if err != nil {
+		return nil, err
+	}
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	go func() {
+		for range resized {
+			if width, height, err := term.GetSize(fd); err == nil {
+				_ = session.WindowChange(height, width) // The session may be over.
+			}
+		}
+	}()
+	return func() {
+		signal.Stop(resized)
+		close(resized)
+		_ = term.Restore(fd, before) // The terminal may be gone.
+	}, nil
 }

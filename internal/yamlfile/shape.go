@@ -135,7 +135,7 @@ func (s *shaper) mapping(node *yaml.Node, t reflect.Type, at Place) *yaml.Node {
 	for _, p := range s.pairs(node, at, 0) {
 		name := p.key.Value
 		at.lines[at.Key(name).path] = p.key.Line
-		keyType, valueType := reflect.TypeFor[string](), fields[name]
+		keyType, valueType := reflect.TypeFor[string](), fields[name].Type
 		switch {
 		case t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Bool && isNull(p.value):
 			s.fail(at.Key(name), "expected true or false but found nothing")
@@ -204,9 +204,9 @@ func (s *shaper) merged(value *yaml.Node, at Place, depth int) (pairs []pair) {
 	return pairs
 }
 
-// fieldsOf returns a struct's types by key. Fields without a yaml tag are not part of the file.
-func fieldsOf(t reflect.Type) map[string]reflect.Type {
-	fields := map[string]reflect.Type{}
+// fieldsOf returns a struct's fields by key. Fields without a yaml tag are not part of the file.
+func fieldsOf(t reflect.Type) map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
 	if t.Kind() != reflect.Struct {
 		return fields
 	}
@@ -215,7 +215,7 @@ func fieldsOf(t reflect.Type) map[string]reflect.Type {
 		case option == "inline":
 			maps.Copy(fields, fieldsOf(field.Type))
 		case name != "" && name != "-":
-			fields[name] = field.Type
+			fields[name] = field
 		}
 	}
 	return fields

@@ -32,6 +32,15 @@ func Available() bool {
 	return err == nil
 }
 
+// Keyring returns the file with the keys that must have signed an index.
+func Keyring() (path string, keys []byte, err error) {
+	path = cmp.Or(os.Getenv("IMGCTL_DEBIAN_KEYRING"), hostKeyring)
+	if keys, err = os.ReadFile(path); err != nil {
+		err = fault.Host.Errorf("cannot check Debian's signatures: %w; install debian-archive-keyring, or set IMGCTL_DEBIAN_KEYRING", err)
+	}
+	return path, keys, err
+}
+
 // apt runs the host's apt in a state directory of ours, in which nothing is installed.
 type apt struct {
 	dir string
@@ -47,10 +56,9 @@ func openApt(ctx context.Context, env source.Env, a arch.Arch) (*apt, error) {
 	if err := env.Online("Debian's package index"); err != nil {
 		return nil, err
 	}
-	keyringPath := cmp.Or(os.Getenv("IMGCTL_DEBIAN_KEYRING"), hostKeyring)
-	keyring, err := os.ReadFile(keyringPath)
+	keyringPath, keyring, err := Keyring()
 	if err != nil {
-		return nil, fault.Host.Errorf("cannot check Debian's signatures: %w; install debian-archive-keyring, or set IMGCTL_DEBIAN_KEYRING", err)
+		return nil, err
 	}
 	var errs []error
 	for _, m := range mirrors(ctx) {

@@ -1,5 +1,5 @@
-# A container runtime, for a base that has none or in place of its own.
 format: 1
+description: A container runtime, for a base that has none or in place of its own
 sources:
   - deb: [containerd, runc]
     commands: [containerd, containerd-shim-runc-v2, ctr, runc]

@@ -1,5 +1,5 @@
-# The FUSE client of GlusterFS.
 format: 1
+description: The FUSE client of GlusterFS
 sources:
   - deb: [glusterfs-client]
     commands: [glusterfs, mount.glusterfs]

@@ -1,5 +1,6 @@
-# The iSCSI initiator. iscsiadm and iscsid speak a private protocol, so they always come from one build.
+# iscsiadm and iscsid speak a private protocol, so they always come from one build.
 format: 1
+description: The iSCSI initiator
 sources:
   - deb: [open-iscsi]
     commands: [iscsiadm, iscsid, iscsi-iname]

@@ -1,5 +1,6 @@
-# modprobe and its siblings, for a kubelet that runs in a container. A node has its own.
+# A node has its own.
 format: 1
+description: modprobe and its siblings, for a kubelet that runs in a container
 sources:
   - deb: [kmod]
     commands: [kmod, modprobe, modinfo, insmod, rmmod, lsmod, depmod]

@@ -1,5 +1,5 @@
-# kubelet, kubeadm, kubectl and the CNI plugins.
 format: 1
+description: kubelet, kubeadm, kubectl and the CNI plugins
 version: "1.34"
 from: release
 

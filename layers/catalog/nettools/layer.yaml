@@ -1,5 +1,5 @@
-# What kubeadm, kube-proxy and network add-ons may call on the host.
 format: 1
+description: What kubeadm, kube-proxy and network add-ons may call on the host
 version: "1"
 sources:
   - deb: [socat, conntrack, ethtool, ipset, ipvsadm]

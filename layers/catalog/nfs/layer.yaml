@@ -1,5 +1,6 @@
-# The NFS client. mount.nfs starts rpc.statd and rpcbind when a version 3 mount needs locks, so until then no port is open.
+# mount.nfs starts rpc.statd and rpcbind when a version 3 mount needs locks, so until then no port is open.
 format: 1
+description: The NFS client
 sources:
   - deb: [nfs-common, rpcbind, netbase]
     commands: [mount.nfs, mount.nfs4, umount.nfs, umount.nfs4, rpc.statd, rpcbind, rpcinfo]

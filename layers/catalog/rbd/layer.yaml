@@ -1,5 +1,5 @@
-# Ceph's client for block devices and for CephFS.
 format: 1
+description: Ceph's client for block devices and for CephFS
 sources:
   # A compressor plugin needs snappy, which the package does not say.
   - deb: [ceph-common, libsnappy1v5]

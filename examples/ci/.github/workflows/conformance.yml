@@ -1,5 +1,4 @@
-# A GitHub Actions workflow for a project whose go.mod has imgctl as a tool.
-# It runs the conformance specs on four machines, and merges their results. It has not been run on GitHub.
+# Runs the conformance specs on four machines, and merges their results.
 name: conformance
 on: workflow_dispatch
 permissions: {contents: read}

@@ -1,0 +1,6 @@
+format: 1
+
+# A tool from Debian, with the libraries that it needs. Other sources are dir, archive, url, oci, go and conda.
+sources:
+  - deb: [htop]
+    commands: [htop]
