@@ -90,15 +90,16 @@ func BenchmarkAgainstMksquashfs(b *testing.B) {
 	bakery := medians(3, func() { mksquashfs("gzip.raw") })[0]
 	times := medians(rounds, func() { imgctl(p, pack) }, func() { imgctl(p, "build") }, func() {
 		mksquashfs("zstd.raw", "-comp", "zstd", "-Xcompression-level", "3")
+	}, func() {
 		_, _, err := digest.OfFile(p.Path("zstd.raw"))
 		must(b, err)
 	})
-	ours, unchanged, zstd := times[0], times[1], times[2]
+	ours, unchanged, zstdAlone, zstd := times[0], times[1], times[2], times[2]+times[3]
 	oursSize, bakerySize := size(b, p.Path("ours.raw")), size(b, p.Path("gzip.raw"))
-	atLeast(b, "pack, times as fast as sysext-bakery's call", bakery/ours, 10, seconds(ours, bakery))
+	atLeast(b, "pack, times as fast as sysext-bakery's call", bakery/ours, 12, seconds(ours, bakery))
 	atMost(b, "pack, size / that of sysext-bakery's call", oursSize/bakerySize, 1, fmt.Sprintf("%.1f MB against %.1f MB", oursSize/1e6, bakerySize/1e6))
 	atLeast(b, "pack, times as fast as zstd level 3 and a SHA-256", zstd/ours, 1, seconds(ours, zstd))
-	atMost(b, "build with nothing changed / that zstd time", unchanged/zstd, 0.25, seconds(unchanged, zstd))
+	atMost(b, "build with nothing changed / zstd level 3 alone", unchanged/zstdAlone, 0.1, seconds(unchanged, zstdAlone))
 }
 
 func BenchmarkChecksAndSBOM(b *testing.B) {

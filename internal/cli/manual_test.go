@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,7 +60,7 @@ func helpPages(t *testing.T, words ...string) (pages string) {
 	_, list, _ := strings.Cut(text, "Available Commands:")
 	for _, match := range listedCommand.FindAllStringSubmatch(list, -1) {
 		if match[1] != "help" && (len(words) == 0 || words[0] != "completion") {
-			pages += helpPages(t, append(words[:len(words):len(words)], match[1])...)
+			pages += helpPages(t, append(slices.Clip(words), match[1])...)
 		}
 	}
 	return pages

@@ -39,6 +39,7 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 		return release.Release{}, false, err
 	}
 	defer unlock()
+	out := newDist(Dist(p.Dir))
 	locked, err := ensureLock(ctx, env, p, LockOptions{Frozen: options.Locked})
 	if err != nil {
 		return release.Release{}, false, err
@@ -59,7 +60,6 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 		return release.Release{}, false, err
 	}
 	r := release.Release{Format: release.Format, OS: p.OS.String(), Base: base.Pin, URL: p.URL, Nodes: []release.Node{}, Keys: p.Signing.Keys.Fingerprints()}
-	out := &dist{}
 	r.Layers, err = sideBySide(ctx, all, func(ctx context.Context, l sysext.Layer) (release.Layer, error) {
 		layer, err := packLayer(ctx, env, out, l, locked.Layers[l.ID], options.Time)
 		if err != nil {
@@ -73,9 +73,8 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 	if err != nil {
 		return release.Release{}, false, err
 	}
-	earlier, _ := release.Read(Dist(p.Dir)) // What cannot be read has no layers and no images.
 	for _, l := range r.Layers {
-		if reason := whyRebuilt(earlier, l); reason != "" {
+		if reason := whyRebuilt(out.earlier, l); reason != "" {
 			env.Log.Stepf("layer %s for %s was rebuilt: %s", l.ID, l.Arch, reason)
 		}
 	}
@@ -95,7 +94,7 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 			return release.Release{}, false, err
 		}
 	}
-	r.Images = out.keepImages(Dist(p.Dir), earlier, r)
+	r.Images = out.keepImages(Dist(p.Dir), r)
 	index, err := r.Encode()
 	if err != nil {
 		return release.Release{}, false, err

@@ -34,6 +34,22 @@ func sibling(dir, suffix string) string {
 type dist struct {
 	mu        sync.Mutex
 	artefacts []artefact
+	// earlier is the release that is there now, and intact returns those of its files that have their digests.
+	earlier release.Release
+	intact  func() []release.File
+}
+
+// newDist starts to hash what is in dir at once, since that takes as long as all the rest of a build with nothing to do.
+func newDist(dir string) *dist {
+	d := &dist{}
+	d.earlier, _ = release.Read(dir) // What cannot be read has no files.
+	withoutDisks := d.earlier
+	withoutDisks.Images = nil
+	d.intact = sync.OnceValue(func() []release.File {
+		return slices.DeleteFunc(withoutDisks.Files(), func(f release.File) bool { return f.Check(dir) != nil })
+	})
+	go d.intact()
+	return d
 }
 
 func (d *dist) append(a artefact) {
@@ -75,7 +91,7 @@ func (d *dist) commit(ctx context.Context, dir string) (changed bool, err error)
 	}
 	present := make([]bool, len(d.artefacts))
 	for i, a := range d.artefacts {
-		present[i] = a.write == nil || a.SHA256.Matches(filepath.Join(dir, a.Path))
+		present[i] = a.write == nil || slices.Contains(d.intact(), a.File) || a.SHA256.Matches(filepath.Join(dir, a.Path))
 	}
 	if !slices.Contains(present, false) {
 		return false, nil

@@ -184,7 +184,8 @@ func writeImage(env source.Env, dist string, image release.Image, stem string, b
 }
 
 // keepImages returns those of the old build in dir that a new release would bake alike, and adds them to the artefacts.
-func (d *dist) keepImages(dir string, old, r release.Release) (kept []release.Image) {
+func (d *dist) keepImages(dir string, r release.Release) (kept []release.Image) {
+	old := d.earlier
 	missing := func(f release.File) bool {
 		info, err := os.Stat(filepath.Join(dir, f.Path))
 		return err != nil || info.Size() != f.Size

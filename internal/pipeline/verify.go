@@ -3,9 +3,9 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/evidence"
@@ -83,14 +83,14 @@ func verifyBuild(env source.Env, dist string) (publish.Verified, error) {
 	if err := errors.Join(readErr, err); err != nil {
 		return publish.Verified{}, err
 	}
-	var wrong string
+	var wrong []string
 	for _, f := range r.Files() {
 		if err := f.Check(dist); err != nil {
-			wrong += fmt.Sprintln(" ", err)
+			wrong = append(wrong, err.Error())
 		}
 	}
-	if wrong != "" {
-		return publish.Verified{}, fault.Failed.Errorf("the build is not intact:\n%s", wrong[:len(wrong)-1])
+	if len(wrong) > 0 {
+		return publish.Verified{}, fault.Failed.Errorf("the build is not intact:\n  %s", strings.Join(wrong, "\n  "))
 	}
 	for _, run := range runs {
 		if !run.Of(r) {

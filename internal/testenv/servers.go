@@ -21,10 +21,11 @@ import (
 
 // freePorts returns different ones on loopback.
 func freePorts(tb testing.TB, count int) (ports []int) {
+	tb.Helper()
 	for range count {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		must(tb, err)
-		defer listener.Close()
+		defer func() { must(tb, listener.Close()) }()
 		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
 	}
 	return ports
