@@ -48,7 +48,7 @@ type Image struct {
 	Size   int64
 
 	// pack returns the image's file, and evict removes it from the cache.
-	pack  func() (string, error)
+	pack  func(context.Context) (string, error)
 	evict func() error
 }
 
@@ -60,7 +60,7 @@ func Cached(ctx context.Context, env source.Env, name string, t *tree.Tree, seco
 	}
 	key := digest.OfStrings(contents.String(), fmt.Sprint(seconds), squashfs.Revision, compressorVersion())
 	image := &Image{evict: func() error { return env.Cache.Evict(imageKind, key) }}
-	image.pack = func() (string, error) {
+	image.pack = func(ctx context.Context) (string, error) {
 		dir, err := env.Cache.Dir(ctx, imageKind, key, func(dir string) error {
 			env.Log.Stepf("packing %s", name)
 			return packInto(ctx, dir, t, seconds)
@@ -77,14 +77,14 @@ func Cached(ctx context.Context, env source.Env, name string, t *tree.Tree, seco
 		}
 		return filepath.Join(dir, "image.raw"), nil
 	}
-	return image, image.repairing(func(string) error { return nil })
+	return image, image.repairing(ctx, func(string) error { return nil })
 }
 
 var errDamaged = errors.New("the cache holds a damaged image; check its disk")
 
 // CopyTo writes the image to a new file, and checks it on the way.
-func (i *Image) CopyTo(path string) error {
-	return i.repairing(func(file string) error {
+func (i *Image) CopyTo(ctx context.Context, path string) error {
+	return i.repairing(ctx, func(file string) error {
 		in, err := os.Open(file)
 		if err != nil {
 			return errors.Join(errDamaged, err)
@@ -103,9 +103,9 @@ func (i *Image) CopyTo(path string) error {
 }
 
 // repairing calls use with the image's file, and once more with a new one if that was damaged.
-func (i *Image) repairing(use func(file string) error) error {
+func (i *Image) repairing(ctx context.Context, use func(file string) error) error {
 	try := func() error {
-		file, err := i.pack()
+		file, err := i.pack(ctx)
 		if err != nil {
 			return err
 		}

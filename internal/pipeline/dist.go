@@ -61,12 +61,12 @@ func (d *dist) append(a artefact) {
 type artefact struct {
 	release.File
 	// write is nil for one that is in the directory already, and too large to be hashed by each build.
-	write func(path string) error
+	write func(ctx context.Context, path string) error
 }
 
 func (d *dist) add(path string, data []byte) release.File {
 	file := release.File{Path: path, SHA256: digest.Of(data), Size: int64(len(data))}
-	d.append(artefact{file, func(path string) error { return writeNew(path, bytes.NewReader(data)) }})
+	d.append(artefact{file, func(_ context.Context, path string) error { return writeNew(path, bytes.NewReader(data)) }})
 	return file
 }
 
@@ -105,7 +105,7 @@ func (d *dist) commit(ctx context.Context, dir string) (changed bool, err error)
 		if present[i] {
 			err = duplicate(filepath.Join(dir, a.Path), to)
 		} else {
-			err = a.write(to)
+			err = a.write(ctx, to)
 		}
 		if err != nil {
 			return false, err
