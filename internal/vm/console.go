@@ -3,6 +3,7 @@ package vm
 import (
 	"bytes"
 	"context"
+	"errors"
 	"regexp"
 	"strings"
 
@@ -53,10 +54,29 @@ type console struct {
 	cancel context.CancelCauseFunc
 	onLine func(string) error
 	recent []string
+	// started is set once user space has spoken. stalls counts the kernel's complaints of a dead timer.
+	started bool
+	stalls  int
+}
+
+// errStillborn says that a guest's kernel hung before it had run any program. An emulated one does so now and then,
+// when the host is busy as it sets its timers.
+var errStillborn = errors.New("the guest's kernel hung as it started, with a processor whose timer does not tick")
+
+// maxStalls is reached in a minute.
+const maxStalls = 3
+
+func (c *console) watchTimer(line string) {
+	if c.started = c.started || userSpace.MatchString(line); !c.started && strings.Contains(line, "Possible timer handling issue") {
+		if c.stalls++; c.stalls >= maxStalls {
+			c.cancel(errStillborn)
+		}
+	}
 }
 
 func (c *console) line(line string) {
 	c.recent = append(c.recent[max(0, len(c.recent)-quotedLines+1):], line)
+	c.watchTimer(line)
 	if c.onLine != nil {
 		if err := c.onLine(line); err != nil {
 			c.cancel(err)

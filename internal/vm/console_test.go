@@ -73,3 +73,22 @@ func TestOnLineEndsTheGuest(t *testing.T) {
 		t.Errorf("the cause is %v, want the hook's error", cause)
 	}
 }
+
+func TestOnlyAKernelThatNeverRanAProgramCountsAsStillborn(t *testing.T) {
+	t.Parallel()
+	for first, want := range map[string]error{"EFI stub: Loaded initrd": errStillborn, "udhcpc: started": nil} {
+		ctx, cancel := context.WithCancelCause(t.Context())
+		c := &console{cancel: cancel}
+		c.line(first)
+		for range maxStalls {
+			if ctx.Err() != nil {
+				t.Error("it gave up early")
+			}
+			c.line("[   23.882469] rcu: \tPossible timer handling issue on cpu=1 timer-softirq=5")
+		}
+		if cause := context.Cause(ctx); !errors.Is(cause, want) {
+			t.Errorf("after %q the cause is %v, want %v", first, cause, want)
+		}
+		cancel(nil)
+	}
+}

@@ -47,7 +47,7 @@ func (h *Host) Start(ctx context.Context, guest Guest) (*Machine, error) {
 	}
 	m := &Machine{exited: make(chan struct{})}
 	m.ctx, m.cancel = context.WithCancelCause(ctx)
-	wait, err := h.launch(m, guest, scratch)
+	wait, err := h.launch(m.ctx, guest, scratch)
 	if err != nil {
 		m.cancel(err)
 		release()
@@ -56,13 +56,27 @@ func (h *Host) Start(ctx context.Context, guest Guest) (*Machine, error) {
 	go func() {
 		defer close(m.exited)
 		defer release()
-		m.cancel(wait())
+		err := wait()
+		// Nothing of the node's has run yet, so this hides no fault of its own.
+		if errors.Is(err, errStillborn) {
+			h.env.Log.Warnf("%v; it is started once more", err)
+			if wait, err = h.launch(m.ctx, guest, scratch); err == nil {
+				err = wait()
+			}
+		}
+		m.cancel(err)
 	}()
 	return m, nil
 }
 
 // launch starts QEMU, and returns a function that waits for it and says why it ended.
-func (h *Host) launch(m *Machine, guest Guest, scratch string) (wait func() error, err error) {
+func (h *Host) launch(ctx context.Context, guest Guest, scratch string) (wait func() error, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer func() {
+		if err != nil {
+			cancel(err)
+		}
+	}()
 	args := h.arguments(guest)
 	if guest.Ignition != nil {
 		config := filepath.Join(scratch, "config.ign")
@@ -71,7 +85,7 @@ func (h *Host) launch(m *Machine, guest Guest, scratch string) (wait func() erro
 		}
 		args = append(args, "-fw_cfg", "name=opt/com.coreos/config,file="+option(config))
 	}
-	cmd, err := h.box.Command(m.ctx, h.program(), args...)
+	cmd, err := h.box.Command(ctx, h.program(), args...)
 	if err != nil {
 		return nil, err
 	}
@@ -81,11 +95,11 @@ func (h *Host) launch(m *Machine, guest Guest, scratch string) (wait func() erro
 		cmd.ExtraFiles = []*os.File{guest.Port.Socket}
 	}
 	var said strings.Builder
-	cmd.Stdout = io.MultiWriter(guest.Console, &lines{each: (&console{m.cancel, guest.OnLine, nil}).line})
+	cmd.Stdout = io.MultiWriter(guest.Console, &lines{each: (&console{cancel: cancel, onLine: guest.OnLine}).line})
 	cmd.Stderr = io.MultiWriter(&said, &lines{each: func(line string) {
 		// QEMU only pauses on this.
 		if strings.Contains(line, "KVM internal error") || strings.Contains(line, "KVM: entry failed") {
-			m.cancel(fault.Host.Errorf("%s\nset IMGCTL_ACCEL=tcg to emulate the processor", line))
+			cancel(fault.Host.Errorf("%s\nset IMGCTL_ACCEL=tcg to emulate the processor", line))
 		}
 	}})
 	if err := cmd.Start(); err != nil {
@@ -93,9 +107,11 @@ func (h *Host) launch(m *Machine, guest Guest, scratch string) (wait func() erro
 	}
 	return func() error {
 		if err := cmd.Wait(); err != nil {
-			return fmt.Errorf("QEMU ended: %w\n%s", err, command.Tail(said.String(), 10))
+			cancel(fmt.Errorf("QEMU ended: %w\n%s", err, command.Tail(said.String(), 10)))
 		}
-		return errors.New("the guest powered itself off")
+		// The first cause stays.
+		cancel(errors.New("the guest powered itself off"))
+		return context.Cause(ctx)
 	}, nil
 }
 
