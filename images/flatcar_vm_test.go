@@ -6,9 +6,10 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/images/internal/reference"
 	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/cli"
@@ -20,34 +21,60 @@ func TestMain(m *testing.M) {
 	testenv.Main(m, func() int { return cli.Run(context.Background(), os.Args[1:], os.Stdout, os.Stderr) })
 }
 
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+const version = "4593.2.5"
+
+// onReleaseServer returns a project whose Flatcar is the reference OS with extra packages. Each platform's base has
+// an OEM partition of its own, with a file that names the platform.
+func onReleaseServer(t *testing.T, platforms []string, extra ...string) *testenv.Project {
+	t.Helper()
+	env, server, p := testenv.Shared(t), testenv.NewFlatcar(t), testenv.NewSharedProject(t)
+	profile, err := reference.Profile(t.Context(), env, arch.AMD64, extra...)
+	must(t, err)
+	disk, err := reference.Disk(t.Context(), env, arch.AMD64, extra...)
+	must(t, err)
+	server.Release("stable", version, profile)
+	for _, platform := range platforms {
+		dir := t.TempDir()
+		testenv.Shell(t, dir, `cp --sparse=always '%s' disk.raw; echo %s >platform
+			debugfs -w -R 'write platform platform' "disk.raw?offset=$(($(sgdisk --info=6 disk.raw | awk '/^First sector/ {print $3}') * 512))"`, disk, platform)
+		server.PutDisk("stable", version, platform, dir)
+		must(t, os.RemoveAll(dir))
+		// The disk is cached under this run's throw-away key, so nothing will ask for it again.
+		t.Cleanup(func() {
+			signature, err := os.ReadFile(server.Path("stable", version, testenv.FlatcarDisks[platform][0]+".sig"))
+			must(t, errors.Join(err, env.Cache.Evict("flatcar-disks", digest.OfStrings(p.Release().Base.Key, string(signature)))))
+		})
+	}
+	p.Environ = server.Environ
+	return p
+}
+
+func TestVMEachPlatformBootsFromItsOwnBaseWithQEMUsOEM(t *testing.T) {
+	p := onReleaseServer(t, images.PlatformNames())
+	p.Write("imgctl.yaml", "url: https://nodes.example.com\nlayers: {nettools: }\n"+
+		"nodes: {node: {layers: nettools, platforms: ["+strings.Join(images.PlatformNames(), ", ")+"]}}\n")
+	p.Run("build", 0)
+	p.Run("image", 0)
+	p.Run("test images", 0, "ok   the stream VMDK boots", "ok   with no network")
+	testenv.Lacks(t, p.Run("image", 0).Stderr, "no evidence")
+	if out := p.Run("boot node --platform azure -- grep -h . /oem/platform /missing", 2, "/missing").Stdout; out != "qemu\n" {
+		t.Errorf("the guest had the OEM partition of %q", out)
+	}
+}
+
 // The whole path for Flatcar, with the reference OS under Flatcar's file names. Like Flatcar, this base has iSCSI and
 // NFS tools of its own, and the smoke suite must find ours running in their place.
 func TestVMReleaseServerWithABaseThatHasItsOwnStorageTools(t *testing.T) {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	env, own := testenv.Shared(t), []string{"open-iscsi", "nfs-common", "rpcbind"}
-	profile, err := reference.Profile(t.Context(), env, arch.AMD64, own...)
-	must(err)
-	disk, err := reference.Disk(t.Context(), env, arch.AMD64, own...)
-	must(err)
-	server := testenv.NewFlatcar(t)
-	server.Release("stable", "4593.2.5", profile)
-	server.PutDisk("stable", "4593.2.5", "qemu", filepath.Dir(disk))
-
-	p := testenv.NewSharedProject(t)
-	p.Environ = server.Environ
+	p := onReleaseServer(t, []string{"qemu"}, "open-iscsi", "nfs-common", "rpcbind")
 	p.Write("imgctl.yaml", "url: https://nodes.example.com\nlayers: {iscsi: , nfs: }\nnodes: {storage: {layers: [iscsi, nfs]}}\n")
 	testenv.Lacks(t, p.Run("build", 0, "version 4593.2.5").Stderr, "warning: layer")
-	// The image is cached under this run's throw-away key, so nothing will ask for it again.
-	t.Cleanup(func() {
-		pin := p.Release().Base
-		signature, err := os.ReadFile(server.Path("stable", "4593.2.5", testenv.FlatcarImage+".sig"))
-		must(errors.Join(err, env.Cache.Evict("flatcar-disks", digest.OfStrings(pin.Key, string(signature)))))
-	})
 	p.Run("test --focus boot", 0, "on flatcar:4593.2.5", "ok   iSCSI is ready, with the same name", "ok   rpcbind and rpc.statd start",
 		"ok   the layers' daemons are the ones that run")
 

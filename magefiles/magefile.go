@@ -17,7 +17,7 @@ func Test() error { return sh.RunV("go", "test", "-timeout=25m", "./...") }
 
 // VMTest runs the slow tests of imgctl: its controls in guests, the path for Flatcar, real kubelets and storage servers.
 func VMTest() error {
-	return sh.RunV("go", "test", "-tags=vm", "-p=1", "-count=1", "-timeout=90m", "-run=^TestVM", "./images", "./internal/cli", "./internal/kubelet", "./internal/storageserver")
+	return sh.RunV("go", "test", "-tags=vm", "-p=1", "-count=1", "-timeout=3h", "-run=^TestVM", "./images", "./internal/cli", "./internal/kubelet", "./internal/storageserver")
 }
 
 // Lint runs go vet and golangci-lint on all code.
