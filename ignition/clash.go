@@ -18,8 +18,6 @@ import (
 	"github.com/imgctl/imgctl/internal/tree"
 )
 
-const rebootDaemon = "locksmithd.service"
-
 // pair is a config and a later one. The node's own config has no File.
 type pair struct {
 	earlier, later check.Snippet
@@ -67,9 +65,9 @@ func (p *pair) report(earlier, later check.Entry, how string) {
 // ownRemedy says which setting makes an entry of ours.
 func ownRemedy(name string) string {
 	switch {
-	case name == "/etc/flatcar/update.conf":
+	case name == hostpath.OSUpdateConfig:
 		return "use `osUpdates: stage`, which leaves this file to you, in place of `osUpdates: off`"
-	case path.Base(name) == rebootDaemon:
+	case path.Base(name) == hostpath.RebootUnit:
 		return "use `osUpdates: reboot` to have the node reboot itself"
 	case name == hostpath.UpdateKeyring || strings.HasPrefix(name, "/etc/sysupdate."):
 		return "`updates:` writes this, so leave out either that or the snippet's own set-up of systemd-sysupdate"

@@ -91,7 +91,7 @@ func CLC(url string, layers []release.Layer, maskReboots bool, open func(release
 	}
 	doc.Systemd.Units = []clcUnit{{Name: clusterAPIUnit, Enabled: true, DropIns: []clcDropIn{{"10-imgctl.conf", clusterAPIDropIn}}}}
 	if maskReboots {
-		doc.Systemd.Units = append(doc.Systemd.Units, clcUnit{Name: rebootDaemon, Mask: true})
+		doc.Systemd.Units = append(doc.Systemd.Units, clcUnit{Name: hostpath.RebootUnit, Mask: true})
 	}
 	body, err := yamlfile.Encode(doc)
 	return append([]byte("# For ignition.containerLinuxConfig.additionalConfig of a KubeadmConfig with `format: ignition`.\n"), body...), err

@@ -56,10 +56,10 @@ func Render(node Node) (Config, error) {
 	}
 	// A mask leaves update.conf to the user. update-engine is never masked, since it also marks a boot as good.
 	if node.OSUpdates != release.RebootUpdates {
-		doc.Systemd.Units = append(doc.Systemd.Units, unit{Name: "locksmithd.service", Mask: true})
+		doc.Systemd.Units = append(doc.Systemd.Units, unit{Name: hostpath.RebootUnit, Mask: true})
 	}
 	if node.OSUpdates == release.NoUpdates {
-		doc.addText("/etc/flatcar/update.conf", 0o644, "SERVER=disabled\nREBOOT_STRATEGY=off\n")
+		doc.addText(hostpath.OSUpdateConfig, 0o644, "SERVER=disabled\nREBOOT_STRATEGY=off\n")
 	}
 	return doc.render(fmt.Sprintf("# The node %s, as `imgctl build` made it. Change imgctl.yaml, not this file.\n", node.Name))
 }

@@ -60,6 +60,8 @@ type specRun struct {
 	// failures counts those of each spec in earlier runs.
 	failures map[e2e.Spec]int
 	left     int
+	// standIns is set if the pods' images are not upstream's.
+	standIns bool
 }
 
 func (s *suiteRun) runSpecs(ctx context.Context, node release.Node) error {
@@ -76,7 +78,9 @@ func (s *suiteRun) runSpecs(ctx context.Context, node release.Node) error {
 			return fault.Input.Errorf("%w; --kubeconfig names the file with which kubectl reaches the cluster", err)
 		}
 	}
-	if r.program.Dir, err = kubernetesOf(s.plan.Release, node).E2E(ctx, s.env); err != nil {
+	kubernetes := kubernetesOf(s.plan.Release, node)
+	r.standIns = s.plan.Kubeconfig == "" && !kubernetes.Upstream()
+	if r.program.Dir, err = kubernetes.E2E(ctx, s.env); err != nil {
 		return err
 	}
 	chosen, err := r.choose(ctx, conditions)
@@ -126,7 +130,7 @@ func (r *specRun) choose(ctx context.Context, conditions evidence.Conditions) (c
 
 // obstacle says why a spec cannot pass with stand-in images, or is empty.
 func (r *specRun) obstacle(s e2e.Spec) string {
-	if r.plan.Kubeconfig == "" && !kubernetesOf(r.plan.Release, r.node).Upstream() && strings.Contains(string(s), "[Driver: nfs] [Testpattern: Dynamic PV") {
+	if r.standIns && strings.Contains(string(s), "[Driver: nfs] [Testpattern: Dynamic PV") {
 		return "it needs a volume from upstream's nfs-provisioner, whose stand-in only waits"
 	}
 	return ""

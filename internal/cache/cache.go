@@ -115,6 +115,11 @@ func (c *Cache) Evict(kind string, key digest.SHA256) error {
 	return nil
 }
 
+// Damaged evicts an entry that could not be read for a reason, and returns the error for the user.
+func (c *Cache) Damaged(kind string, key digest.SHA256, reason error) error {
+	return errors.Join(fmt.Errorf("the cache was damaged (%w); run the command again", reason), c.Evict(kind, key))
+}
+
 // flush writes every file below root to the disk.
 func flush(root string) error {
 	var group errgroup.Group

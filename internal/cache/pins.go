@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -28,7 +27,7 @@ func Pins[T any](ctx context.Context, c *Cache, kind string, key digest.SHA256, 
 	}
 	data, err := os.ReadFile(filepath.Join(dir, name))
 	if err = errors.Join(err, json.Unmarshal(data, &pins)); err != nil {
-		return none, errors.Join(fmt.Errorf("the cache was damaged (%w); run the command again", err), c.Evict(kind, key))
+		return none, c.Damaged(kind, key, err)
 	}
 	return pins, nil
 }

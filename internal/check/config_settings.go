@@ -11,11 +11,7 @@ import (
 	"github.com/imgctl/imgctl/internal/tree"
 )
 
-const (
-	updateConfig     = "/etc/flatcar/update.conf"
-	containerdConfig = "/etc/containerd/config.toml"
-	rebootDaemon     = "locksmithd.service"
-)
+const containerdConfig = "/etc/containerd/config.toml"
 
 // settings finds files that their reader would skip, read too early or let another file overrule. The node boots all
 // the same, so nearly all of these are warnings.
@@ -32,7 +28,7 @@ func (r *review) settings() {
 			r.sysctl(e, path.Base(at), text)
 		case path.Dir(at) == hostpath.CNIConfig:
 			r.network(e, at, text)
-		case at == updateConfig:
+		case at == hostpath.OSUpdateConfig:
 			r.rebootStrategy(e, text)
 		case at == containerdConfig && !r.namedOutside(at, at) && !r.namedOutside(at, "CONTAINERD_CONFIG") && r.osRuntime():
 			r.report(Warning, e.Entry, "containerd reads /usr/share/containerd/config.toml, and not this file",
@@ -109,9 +105,9 @@ func (r *review) rebootStrategy(e entry, text string) {
 	if lines == nil {
 		return
 	}
-	switch at, _ := r.unit(rebootDaemon); {
+	switch at, _ := r.unit(hostpath.RebootUnit); {
 	case at == "/dev/null" && lines[len(lines)-1][1] != "off":
-		r.report(Warning, e.Entry, "its REBOOT_STRATEGY does nothing, since "+rebootDaemon+" is masked", "use `osUpdates: reboot` to have the node reboot itself")
+		r.report(Warning, e.Entry, "its REBOOT_STRATEGY does nothing, since "+hostpath.RebootUnit+" is masked", "use `osUpdates: reboot` to have the node reboot itself")
 	case at != "/dev/null" && lines[len(lines)-1][1] == "off" && r.InCluster:
 		r.report(Warning, e.Entry, "REBOOT_STRATEGY=off undoes the node's `osUpdates: reboot`", "remove that line, or use `osUpdates: stage`")
 	}

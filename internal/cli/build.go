@@ -43,7 +43,11 @@ func (a *app) buildCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.log.Stepf("%s %s", pipeline.Dist(a.dir), map[bool]string{true: "is written", false: "is up to date"}[changed])
+		if changed {
+			a.log.Stepf("%s is written", pipeline.Dist(a.dir))
+		} else {
+			a.log.Stepf("%s is up to date", pipeline.Dist(a.dir))
+		}
 		if *asJSON {
 			return printJSON(a.stdout, r)
 		}

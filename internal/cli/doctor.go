@@ -29,10 +29,13 @@ func (a *app) doctorCommand() *cobra.Command {
 			return errors.Join(err, printJSON(a.stdout, findings))
 		}
 		for _, f := range findings {
-			if f.Problem == "" {
+			switch {
+			case f.Problem == "":
 				fmt.Fprintf(a.stdout, "ok        %s\n", f.What)
-			} else {
-				fmt.Fprintf(a.stdout, "%-9s %s, for %s\n          %s\n", map[bool]string{false: "MISSING", true: "optional"}[f.Optional], f.What, f.For, f.Problem)
+			case f.Optional:
+				fmt.Fprintf(a.stdout, "optional  %s, for %s\n          %s\n", f.What, f.For, f.Problem)
+			default:
+				fmt.Fprintf(a.stdout, "MISSING   %s, for %s\n          %s\n", f.What, f.For, f.Problem)
 			}
 		}
 		return err

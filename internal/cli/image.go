@@ -26,8 +26,8 @@ func (a *app) imageCommand() *cobra.Command {
 	textFlag(cmd, &options.Arch, "arch", "bake only for this `ARCH`")
 	platforms := cmd.Flags().StringSlice("platform", nil, "bake for these `PLATFORMS`, not for the node's own")
 	offline, asJSON := offlineFlag(cmd), jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		options.Node, options.Platforms = append(args, "")[0], make([]images.Platform, len(*platforms))
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		options.Node, options.Platforms = cmd.Flags().Arg(0), make([]images.Platform, len(*platforms))
 		for i, name := range *platforms {
 			if err := options.Platforms[i].UnmarshalText([]byte(name)); err != nil {
 				return fault.Input.Errorf("--platform: %w", err)

@@ -29,12 +29,12 @@ func (a *app) inspectCommand() *cobra.Command {
 	textFlag(cmd, &os, "os", "check against the built-in profile of this `OS` (default: a release's own OS, else flatcar)")
 	noFiles := cmd.Flags().Bool("no-files", false, "leave the list of files out of the table")
 	offline, asJSON := offlineFlag(cmd), jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		env, err := a.env(*offline)
 		if err != nil {
 			return err
 		}
-		contents, err := inspect.Open(a.path(append(args, ".")[0]))
+		contents, err := inspect.Open(a.path(cmp.Or(cmd.Flags().Arg(0), ".")))
 		if err != nil {
 			return err
 		}

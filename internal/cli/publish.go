@@ -55,9 +55,11 @@ func (a *app) publishCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		outcome := map[bool]string{false: "is published", true: "would be published"}[options.DryRun]
+		outcome := "is published"
 		if len(done.Changes) == 0 {
 			outcome = "is there already, so nothing was sent"
+		} else if options.DryRun {
+			outcome = "would be published"
 		}
 		if a.log.Stepf("release %s %s", done.Release, outcome); *asJSON {
 			return printJSON(a.stdout, done)

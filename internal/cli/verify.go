@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -22,12 +23,12 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&options.Keys, "key", nil, "trust the public key in `FILE`, not the project's; may be repeated")
 	cmd.Flags().StringVar(&options.Release, "release", "", "check the release whose `DIGEST` starts so, not the newest")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		env, err := a.env(false)
 		if err != nil {
 			return err
 		}
-		options.Place = append(args, "dist")[0]
+		options.Place = cmp.Or(cmd.Flags().Arg(0), "dist")
 		v, err := pipeline.Verify(cmd.Context(), env, a.dir, options)
 		if err != nil {
 			return err

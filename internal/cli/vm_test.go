@@ -141,15 +141,20 @@ func TestVMUsrSbinInALayerBreaksTheGuest(t *testing.T) {
 
 // Every stock layer as an image of its own, with our containerd in place of the OS's.
 func TestVMStockLayersSideBySide(t *testing.T) {
-	p := testenv.NewSharedProject(t)
-	p.Write("imgctl.yaml", `os: reference
+	for _, a := range []arch.Arch{arch.AMD64, arch.ARM64} {
+		t.Run(string(a), func(t *testing.T) {
+			p := testenv.NewSharedProject(t)
+			p.Write("imgctl.yaml", "arch: "+string(a)+`
+os: reference
 url: http://192.0.2.77:8080
 layers: {kubernetes: {from: [conda-forge, source]}, containerd: , kmod: , rbd: , iscsi: , nfs: , gluster: , nettools: }
 nodes:
   all: {layers: [kubernetes, containerd, kmod, rbd, iscsi, nfs, gluster, nettools], kubelet: {mode: kubeadm}}
 `)
-	testenv.Lacks(t, p.Run("build", 0).Stderr, "warning: layer")
-	p.Run("test --focus boot", 0, "ok   a static pod", "ok   every command")
+			testenv.Lacks(t, p.Run("build", 0).Stderr, "warning: layer")
+			p.Run("test smoke", 0, "ok   a static pod", "ok   every command")
+		})
+	}
 }
 
 // The control for the checks of libraries: /etc/ld.so.preload makes every program load one of the OS's.

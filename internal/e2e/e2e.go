@@ -27,8 +27,8 @@ type Program struct {
 	// Scratch is for reports.
 	Scratch string
 	Launch  command.Launcher
-	// Env is added to a small environment, and Flags to each command line.
-	Env, Flags []string
+	// Flags are added to each command line.
+	Flags []string
 }
 
 // ginkgo runs the program once. It returns what that printed, and what it reported.
@@ -43,7 +43,7 @@ func (p Program) ginkgo(ctx context.Context, args ...string) (output string, res
 		Path: filepath.Join(p.Dir, "e2e.test"), Dir: dir, Stdout: log, Stderr: log,
 		Args: slices.Concat([]string{"--ginkgo.no-color", "--report-dir=" + dir, "--disable-log-dump", "--kubectl-path=" + filepath.Join(p.Dir, "kubectl")}, p.Flags, args),
 		// Most of a start is spent on building the tree of all specs, which makes no garbage.
-		Env: append([]string{"HOME=" + p.Scratch, "PATH=" + p.Dir + ":" + os.Getenv("PATH"), "GOGC=400"}, p.Env...),
+		Env: []string{"HOME=" + p.Scratch, "PATH=" + p.Dir + ":" + os.Getenv("PATH"), "GOGC=400"},
 	})
 	if err != nil {
 		return "", nil, err

@@ -88,12 +88,12 @@ func TestWhatIsNoPass(t *testing.T) {
 		{report(passes), 2, "reported no failure"},
 	} {
 		dir := t.TempDir()
-		script := fmt.Sprintf("#!/bin/sh\ntest -z \"$REPORT\" || echo \"$REPORT\" >junit_01.xml\nexit %d\n", c.exit)
+		script := fmt.Sprintf("#!/bin/sh\ntest -z '%[1]s' || echo '%[1]s' >junit_01.xml\nexit %[2]d\n", c.report, c.exit)
 		if err := os.WriteFile(filepath.Join(dir, "e2e.test"), []byte(script), 0o755); err != nil {
 			t.Fatal(err)
 		}
 		var outcomes []string
-		err := Program{Dir: dir, Scratch: dir, Launch: command.Launch, Env: []string{"REPORT=" + c.report}}.Run(t.Context(), []Spec{"a"}, Schedule{
+		err := Program{Dir: dir, Scratch: dir, Launch: command.Launch}.Run(t.Context(), []Spec{"a"}, Schedule{
 			Lanes: 2, Timeout: time.Hour, Log: io.Discard, Each: func(_ time.Time, results []Result) error {
 				for _, r := range results {
 					outcomes = append(outcomes, string(r.Outcome))

@@ -57,6 +57,13 @@ const (
 	KubeadmScript = "/usr/libexec/kubernetes/run-kubeadm"
 )
 
+// Updates of the OS.
+const (
+	OSUpdateConfig = "/etc/flatcar/update.conf"
+	// RebootUnit reboots a node once an update of the OS is staged.
+	RebootUnit = "locksmithd.service"
+)
+
 // Updates of layers.
 const (
 	// UpdateScript is run by UpdateUnit's service and timer, and by operators.

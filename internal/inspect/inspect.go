@@ -83,11 +83,10 @@ func (c *Contents) addRelease(dist string) error {
 		return err
 	}
 	for _, l := range r.Layers {
-		path := filepath.Join(dist, l.Image.Path)
-		if !l.Image.SHA256.Matches(path) {
-			return fault.Input.Errorf("%s is missing or no longer matches %s; run `imgctl build` again", path, release.Name)
+		if err := l.Image.Check(dist); err != nil {
+			return err
 		}
-		if err := c.addImage(path); err != nil {
+		if err := c.addImage(filepath.Join(dist, l.Image.Path)); err != nil {
 			return err
 		}
 	}

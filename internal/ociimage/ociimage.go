@@ -60,7 +60,7 @@ func Cached(ctx context.Context, c *cache.Cache, spec Spec) (Image, error) {
 		return Image{}, err
 	}
 	if image.Image, err = Open(image.Layout); err != nil {
-		return Image{}, errors.Join(fmt.Errorf("the cache was damaged (%w); run the command again", err), image.Evict())
+		return Image{}, c.Damaged(kind, key, err)
 	}
 	return image, nil
 }

@@ -47,17 +47,17 @@ type place struct {
 }
 
 func parsePlace(projectDir, text string) (p place, err error) {
-	switch scheme, rest, found := strings.Cut(text, "://"); strings.ToLower(scheme) + map[bool]string{true: "://"}[found] {
-	case "s3://":
+	scheme, rest, isURL := strings.Cut(text, "://")
+	switch scheme = strings.ToLower(scheme); {
+	case isURL && scheme == "s3":
 		p.store, err = store.OpenS3(rest)
-	case "oci://":
+	case isURL && scheme == "oci":
 		p.registry, err = registry.Open(strings.TrimRight(rest, "/"))
-	case "http://", "https://":
+	case isURL && (scheme == "http" || scheme == "https"):
 		p.address = strings.TrimRight(text, "/")
+	case isURL || text == "":
+		err = fault.Input.Errorf("%q is not a directory, s3://BUCKET/PREFIX or oci://REGISTRY/PATH; give one of those", text)
 	default:
-		if found || text == "" {
-			return p, fault.Input.Errorf("%q is not a directory, s3://BUCKET/PREFIX or oci://REGISTRY/PATH; give one of those", text)
-		}
 		if !filepath.IsAbs(text) {
 			text = filepath.Join(projectDir, text)
 		}

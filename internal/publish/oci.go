@@ -103,13 +103,17 @@ func (p Publisher) ToRegistry(ctx context.Context, to *registry.Repository, dist
 			return nil, err
 		}
 		for _, a := range lacking {
-			changes = append(changes, Change{Name: to.String() + ":" + t.Tag + map[bool]string{true: " (" + a.Type + ")"}[a.Tag == ""]})
+			change := Change{Name: to.String() + ":" + t.Tag}
+			if a.Tag == "" {
+				change.Name += " (" + a.Type + ")"
+			}
 			for _, o := range a.Files {
-				changes[len(changes)-1].Size += o.Size
+				change.Size += o.Size
 				if !slices.ContainsFunc(files, func(other store.Object) bool { return other.SHA256 == o.SHA256 }) {
 					files = append(files, o)
 				}
 			}
+			changes = append(changes, change)
 		}
 	}
 	pushed, err := p.kubeletImages(ctx, to, dist)

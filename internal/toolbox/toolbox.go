@@ -44,6 +44,11 @@ func Open(ctx context.Context, env source.Env, group Group) (Box, error) {
 	if runtime.GOOS != "linux" || !deb.Available() {
 		return Box{"", group}, nil
 	}
+	return open(ctx, env, group, arch.Host())
+}
+
+// open also takes another architecture than the host's, whose files are only there to be read.
+func open(ctx context.Context, env source.Env, group Group, a arch.Arch) (Box, error) {
 	// Programs hold the path of their loader, so a cache that has moved needs them anew. One that links here does not.
 	place := env.Cache.Path(kind, digest.SHA256{})
 	if err := os.MkdirAll(filepath.Dir(place), 0o755); err != nil {
@@ -54,13 +59,16 @@ func Open(ctx context.Context, env source.Env, group Group) (Box, error) {
 		return Box{}, err
 	}
 	key := digest.OfStrings(append([]string{deb.Suite, filepath.Join(boxes, filepath.Base(place))}, group.Packages...)...)
+	if a != arch.Host() {
+		key = digest.OfStrings(key.String(), string(a))
+	}
 	root, err := env.Cache.Dir(ctx, kind, key, func(dir string) error {
 		env.Log.Stepf("setting up the toolbox: %s", group.Name)
-		pin, err := deb.Resolve(ctx, env, arch.Host(), group.Packages)
+		pin, err := deb.Resolve(ctx, env, a, group.Packages)
 		if err != nil {
 			return err
 		}
-		files, err := deb.Tree(ctx, env, arch.Host(), pin.Packages)
+		files, err := deb.Tree(ctx, env, a, pin.Packages)
 		if err != nil {
 			return err
 		}

@@ -1,13 +1,16 @@
 package toolbox_test
 
 import (
+	"debug/elf"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
+	"github.com/imgctl/imgctl/internal/arch"
 	"github.com/imgctl/imgctl/internal/cache"
 	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/fault"
@@ -58,6 +61,29 @@ func TestProgramsLoadNothingOfTheHost(t *testing.T) {
 	checkSelfContained(t, box)
 	_, err := box.Run(t.Context(), "go", "version")
 	faulttest.Check(t, err, fault.Host, "go is missing from the toolbox")
+}
+
+func TestCompilerLinksDebiansLibrariesForEachArchitecture(t *testing.T) {
+	t.Parallel()
+	for _, a := range []arch.Arch{arch.AMD64, arch.ARM64} {
+		words, err := toolbox.Compiler(t.Context(), testenv.Shared(t), a, "libblkid-dev")
+		if err != nil {
+			t.Fatal(err)
+		}
+		program := filepath.Join(t.TempDir(), "program")
+		cmd := exec.CommandContext(t.Context(), words[0], append(words[1:], "-o", program, "-xc", "-", "-lblkid")...)
+		cmd.Stdin = strings.NewReader("#include <blkid/blkid.h>\nint main(void) { return !blkid_new_probe(); }")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", a, err, out)
+		}
+		f, err := elf.Open(program)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := f.Close(); err != nil || f.Machine != a.Machine() {
+			t.Errorf("the program for %s is for %s (%v)", a, f.Machine, err)
+		}
+	}
 }
 
 func TestCachePathWithASpace(t *testing.T) {

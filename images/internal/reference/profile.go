@@ -3,7 +3,6 @@ package reference
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -14,12 +13,12 @@ import (
 
 // Profile returns the files of the system, which takes neither a kernel nor a compiler.
 func Profile(ctx context.Context, env source.Env, a arch.Arch, extra ...string) (osprofile.Profile, error) {
-	const name = "listing.txt"
+	const kind, name = "reference-profile", "listing.txt"
 	key, err := cacheKey(a, extra)
 	if err != nil {
 		return osprofile.Profile{}, err
 	}
-	entry, err := env.Cache.Dir(ctx, "reference-profile", key, func(dir string) error {
+	entry, err := env.Cache.Dir(ctx, kind, key, func(dir string) error {
 		env.Log.Stepf("listing the files of the reference OS for %s", a)
 		t, err := system(ctx, env, a, extra)
 		if err != nil {
@@ -33,7 +32,7 @@ func Profile(ctx context.Context, env source.Env, a arch.Arch, extra ...string) 
 	listing, readErr := os.ReadFile(filepath.Join(entry, name))
 	base, err := osprofile.ParseListing(string(listing))
 	if err := errors.Join(readErr, err); err != nil {
-		return osprofile.Profile{}, errors.Join(fmt.Errorf("the cache was damaged (%w); run the command again", err), env.Cache.Evict("reference-profile", key))
+		return osprofile.Profile{}, env.Cache.Damaged(kind, key, err)
 	}
 	return osprofile.Profile{Name: "the reference OS", Glibc: glibc, Base: base}, nil
 }

@@ -1,8 +1,9 @@
-# What specs run in agnhost and jessie-dnsutils besides busybox. Debian's busybox shell would run its own nc, so sh is bash.
+# What specs run in agnhost and jessie-dnsutils besides busybox. Debian's busybox prefers its own commands to all others:
+# its shell would run its own nc, and its nsenter its own shell in place of the node's.
 format: 1
 sources:
-  - deb: [bash, bind9-dnsutils, curl, libc-bin, netcat-openbsd]
-    commands: [bash, curl, dig, getent, nc.openbsd, nslookup]
+  - deb: [bash, bind9-dnsutils, curl, libc-bin, netcat-openbsd, util-linux]
+    commands: [bash, curl, dig, getent, nc.openbsd, nsenter, nslookup]
 links:
   /usr/bin/sh: bash
   /usr/bin/nc: nc.openbsd
