@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -18,7 +19,11 @@ import (
 	"github.com/imgctl/imgctl/internal/tree"
 )
 
-const imageKind = "layers"
+const (
+	imageKind = "layers"
+	// entryRevision changes with what an entry holds beside the image.
+	entryRevision = "2"
+)
 
 // Pack writes a tree's image into the empty file out, and flushes it to the disk. seconds is the time of all its files.
 func Pack(ctx context.Context, out *os.File, t *tree.Tree, seconds uint32) (digest.SHA256, int64, error) {
@@ -46,6 +51,7 @@ func Pack(ctx context.Context, out *os.File, t *tree.Tree, seconds uint32) (dige
 type Image struct {
 	SHA256 digest.SHA256
 	Size   int64
+	CRC    uint32
 
 	// pack returns the image's file, and evict removes it from the cache.
 	pack  func(context.Context) (string, error)
@@ -58,7 +64,7 @@ func Cached(ctx context.Context, env source.Env, name string, t *tree.Tree, seco
 	if err != nil {
 		return nil, err
 	}
-	key := digest.OfStrings(contents.String(), fmt.Sprint(seconds), squashfs.Revision, compressorVersion())
+	key := digest.OfStrings(contents.String(), fmt.Sprint(seconds), squashfs.Revision, entryRevision, compressorVersion())
 	image := &Image{evict: func() error { return env.Cache.Evict(imageKind, key) }}
 	image.pack = func(ctx context.Context) (string, error) {
 		dir, err := env.Cache.Dir(ctx, imageKind, key, func(dir string) error {
@@ -81,6 +87,24 @@ func Cached(ctx context.Context, env source.Env, name string, t *tree.Tree, seco
 }
 
 var errDamaged = errors.New("the cache holds a damaged image; check its disk")
+
+// IsAt reports whether a file has the image's bytes. It goes by the CRC, since the digest would be most of a build with
+// nothing to do. That finds damage and not forgery; what tests or publishes the file checks the digest.
+func (i *Image) IsAt(path string) bool {
+	crc, size, err := crcOf(path)
+	return err == nil && size == i.Size && crc == i.CRC
+}
+
+func crcOf(path string) (crc uint32, size int64, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer f.Close()
+	hash := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	size, err = io.Copy(hash, f)
+	return hash.Sum32(), size, err
+}
 
 // CopyTo writes the image to a new file, and checks it on the way.
 func (i *Image) CopyTo(ctx context.Context, path string) error {
@@ -128,6 +152,9 @@ func packInto(ctx context.Context, dir string, t *tree.Tree, seconds uint32) err
 	var image Image
 	image.SHA256, image.Size, err = Pack(ctx, f, t, seconds)
 	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	if image.CRC, _, err = crcOf(f.Name()); err != nil {
 		return err
 	}
 	description, err := json.Marshal(image)

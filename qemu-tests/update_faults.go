@@ -78,7 +78,8 @@ func updateFaults(ctx context.Context, r *rig) error {
 		that("an unknown key"+stays, signs(stranger, ""), refused("No.public.key"), g.reboot, stillOld),
 		that("a changed byte"+stays, happens(changed), refused("Checksum.*(did.not|t).(check|match)"), g.reboot, stillOld),
 		that("a cut-off download"+stays, happens(cutOff), refused("(partial.file|size.mismatch|Transfer.failed)"), g.reboot, stillOld),
-		that("a full disk"+stays, happens(nil), g.does(fillsDisk), refused("No.space.left"), g.reboot, stillOld, g.does("rm /var/filler*")),
+		// systemd calls a short write an input/output error.
+		that("a full disk"+stays, happens(nil), g.does(fillsDisk), refused("Failed.to.write.file"), g.reboot, stillOld, g.does("rm /var/filler*")),
 		that("a power cut in mid-download"+stays, happens(stalled), g.does("systemctl start --no-block "+hostpath.UpdateUnit),
 			g.soon(`test -n "$(find `+hostpath.ExtensionImage("probe", "")+` -name '.#*' -size +500k)"`, "sync"), g.cutPower, stillOld),
 		that("with nothing in the way the update succeeds, and no unfinished file is left", happens(nil),

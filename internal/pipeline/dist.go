@@ -34,22 +34,13 @@ func sibling(dir, suffix string) string {
 type dist struct {
 	mu        sync.Mutex
 	artefacts []artefact
-	// earlier is the release that is there now, and intact returns those of its files that have their digests.
+	// earlier is the release that is there now.
 	earlier release.Release
-	intact  func() []release.File
 }
 
-// newDist starts to hash what is in dir at once, since that takes as long as all the rest of a build with nothing to do.
 func newDist(dir string) *dist {
-	d := &dist{}
-	d.earlier, _ = release.Read(dir) // What cannot be read has no files.
-	withoutDisks := d.earlier
-	withoutDisks.Images = nil
-	d.intact = sync.OnceValue(func() []release.File {
-		return slices.DeleteFunc(withoutDisks.Files(), func(f release.File) bool { return f.Check(dir) != nil })
-	})
-	go d.intact()
-	return d
+	earlier, _ := release.Read(dir) // What cannot be read has no files.
+	return &dist{earlier: earlier}
 }
 
 func (d *dist) append(a artefact) {
@@ -60,19 +51,20 @@ func (d *dist) append(a artefact) {
 
 type artefact struct {
 	release.File
-	// write is nil for one that is in the directory already, and too large to be hashed by each build.
+	// isAt reports whether a file has its bytes. If not, write makes one that has.
+	isAt  func(path string) bool
 	write func(ctx context.Context, path string) error
 }
 
 func (d *dist) add(path string, data []byte) release.File {
 	file := release.File{Path: path, SHA256: digest.Of(data), Size: int64(len(data))}
-	d.append(artefact{file, func(_ context.Context, path string) error { return writeNew(path, bytes.NewReader(data)) }})
+	d.append(artefact{file, file.SHA256.Matches, func(_ context.Context, path string) error { return writeNew(path, bytes.NewReader(data)) }})
 	return file
 }
 
 func (d *dist) addImage(path string, image *layers.Image) release.File {
 	file := release.File{Path: path, SHA256: image.SHA256, Size: image.Size}
-	d.append(artefact{file, image.CopyTo})
+	d.append(artefact{file, image.IsAt, image.CopyTo})
 	return file
 }
 
@@ -91,7 +83,7 @@ func (d *dist) commit(ctx context.Context, dir string) (changed bool, err error)
 	}
 	present := make([]bool, len(d.artefacts))
 	for i, a := range d.artefacts {
-		present[i] = a.write == nil || slices.Contains(d.intact(), a.File) || a.SHA256.Matches(filepath.Join(dir, a.Path))
+		present[i] = a.isAt(filepath.Join(dir, a.Path))
 	}
 	if !slices.Contains(present, false) {
 		return false, nil
@@ -114,15 +106,14 @@ func (d *dist) commit(ctx context.Context, dir string) (changed bool, err error)
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return true, os.Rename(staging, dir)
 	}
-	if err := carryOver(dir, staging); err != nil {
+	if err := d.carryOver(dir, staging); err != nil {
 		return false, err
 	}
 	return true, swap(staging, dir)
 }
 
 // carryOver puts into staging all that is in dir but is not of dir's release.
-func carryOver(dir, staging string) error {
-	previous, _ := release.Read(dir) // Of a release that cannot be read, everything is kept.
+func (d *dist) carryOver(dir, staging string) error {
 	return filepath.WalkDir(dir, func(from string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -130,7 +121,7 @@ func carryOver(dir, staging string) error {
 		name, err := filepath.Rel(dir, from)
 		to := filepath.Join(staging, name)
 		_, absent := os.Lstat(to)
-		if err != nil || absent == nil || slices.ContainsFunc(previous.Files(), func(f release.File) bool { return f.Path == name }) {
+		if err != nil || absent == nil || slices.ContainsFunc(d.earlier.Files(), func(f release.File) bool { return f.Path == name }) {
 			return err
 		}
 		if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {

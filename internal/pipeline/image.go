@@ -201,7 +201,8 @@ func (d *dist) keepImages(dir string, r release.Release) (kept []release.Image) 
 		}
 		kept = append(kept, image)
 		for _, f := range image.Files() {
-			d.append(artefact{File: f})
+			// Its size was checked above. A disk is too large to be read by each build.
+			d.append(artefact{File: f, isAt: func(string) bool { return true }})
 		}
 	}
 	return kept

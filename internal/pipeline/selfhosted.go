@@ -84,7 +84,7 @@ func (d *dist) addLayout(dir string, image ociimage.Image) (files []release.File
 			return errors.Join(errors.New("the cache held a damaged image; run the command again"), image.Evict())
 		}
 		files = append(files, file)
-		d.append(artefact{file, func(_ context.Context, to string) error { return copyNew(from, to) }})
+		d.append(artefact{file, file.SHA256.Matches, func(_ context.Context, to string) error { return copyNew(from, to) }})
 		return nil
 	})
 	return files, err
