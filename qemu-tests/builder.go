@@ -22,7 +22,7 @@ type Build struct {
 	// UserData is `imgctl ignition`. merge has files in the build's project.
 	UserData func(ctx context.Context, node release.Node, merge []string, cluster join.Request) ([]byte, error)
 	// BakedUserData is `imgctl ignition --baked`.
-	BakedUserData func(ctx context.Context, node release.Node) ([]byte, error)
+	BakedUserData func(ctx context.Context, node release.Node, cluster join.Request) ([]byte, error)
 	// Publish is `imgctl publish --new` to a directory.
 	Publish func(ctx context.Context, dir string, key sign.Key) error
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/imgctl/imgctl/images"
+	"github.com/imgctl/imgctl/internal/join"
 	"github.com/imgctl/imgctl/internal/release"
 )
 
@@ -38,20 +39,27 @@ func imagesBoot(ctx context.Context, r *rig) error {
 	return r.check("the image itself has not changed", func() error { return image.Disk.Check(r.plan.Dist) })
 }
 
-// openBaked opens a site that serves no layer, and describes a guest that starts from an image.
-func (r *rig) openBaked(ctx context.Context, image release.Image) (_ *site, baked setup, _ error) {
+// bakedSetup describes a guest that starts from an image, with the user-data for a cluster, which may be none.
+func (r *rig) bakedSetup(ctx context.Context, image release.Image, cluster join.Request) (baked setup, err error) {
 	dir, err := r.scratch()
 	if err == nil {
 		err = image.Disk.Check(r.plan.Dist)
 	}
 	if err != nil {
-		return nil, baked, err
+		return baked, err
 	}
 	baked = setup{from: r.plan.Build, config: r.node}
 	if baked.overlay, err = r.plan.Base.Overlay(ctx, r.env, r.node.Arch, images.Platform(image.Platform), filepath.Join(r.plan.Dist, image.Disk.Path), dir); err != nil {
-		return nil, baked, err
+		return baked, err
 	}
-	if baked.userData, err = r.plan.BakedUserData(ctx, r.node); err != nil {
+	baked.userData, err = r.plan.BakedUserData(ctx, r.node, cluster)
+	return baked, err
+}
+
+// openBaked opens a site that serves no layer, for a guest that starts from an image.
+func (r *rig) openBaked(ctx context.Context, image release.Image) (*site, setup, error) {
+	baked, err := r.bakedSetup(ctx, image, join.Request{})
+	if err != nil {
 		return nil, baked, err
 	}
 	s, err := r.openSite(ctx, func(dist http.Handler) http.Handler {

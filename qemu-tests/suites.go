@@ -43,7 +43,7 @@ var suites = map[string]suite{
 		{name: "corrupt-layer", run: smokeCorruptLayer},
 	}},
 	"images": {about: "each disk image boots and passes the smoke checks", everyNode: true, disks: true,
-		scenarios: append(platformScenarios(), scenario{name: "offline", run: imagesOffline})},
+		scenarios: append(platformScenarios(), scenario{name: "offline", run: imagesOffline}, scenario{name: "join", run: imagesJoin})},
 	"update": {about: "nodes update from a signed feed, survive bad ones, and go back", ownNodes: true, scenarios: []scenario{
 		{name: "stage", run: updateStage},
 		{name: "versions", run: updateVersions},

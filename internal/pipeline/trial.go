@@ -59,8 +59,8 @@ func forTests(env source.Env, b Built) qemutests.Build {
 			config, err := UserData(ctx, env, of(node), Launch{Merge: merge, Cluster: cluster})
 			return config.Ignition, err
 		},
-		BakedUserData: func(ctx context.Context, node release.Node) ([]byte, error) {
-			config, err := UserData(ctx, env, of(node), Launch{Baked: true})
+		BakedUserData: func(ctx context.Context, node release.Node, cluster join.Request) ([]byte, error) {
+			config, err := UserData(ctx, env, of(node), Launch{Baked: true, Cluster: cluster})
 			return config.Ignition, err
 		},
 		Publish: func(ctx context.Context, dir string, key sign.Key) error {
