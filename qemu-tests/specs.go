@@ -128,9 +128,11 @@ func (r *specRun) choose(ctx context.Context, conditions evidence.Conditions) (c
 	return chosen, nil
 }
 
+var needsProvisioner = regexp.MustCompile(`\[Driver: nfs\] \[Testpattern: (Dynamic PV|Generic Ephemeral-volume)`)
+
 // obstacle says why a spec cannot pass with stand-in images, or is empty.
 func (r *specRun) obstacle(s e2e.Spec) string {
-	if r.standIns && strings.Contains(string(s), "[Driver: nfs] [Testpattern: Dynamic PV") {
+	if r.standIns && needsProvisioner.MatchString(string(s)) {
 		return "it needs a volume from upstream's nfs-provisioner, whose stand-in only waits"
 	}
 	return ""
