@@ -5,6 +5,7 @@ package main
 
 import (
 	"errors"
+	"os"
 
 	"github.com/magefile/mage/sh"
 
@@ -20,14 +21,19 @@ func VMTest() error {
 	return sh.RunV("go", "test", "-tags=vm", "-p=1", "-count=1", "-timeout=3h", "-run=^TestVM", "./images", "./internal/cli", "./internal/kubelet", "./internal/storageserver")
 }
 
-// Lint runs go vet and golangci-lint on all code.
+// Lint runs go vet and golangci-lint on all code, and compiles the program for macOS.
 func Lint() error {
 	// The linter has a module of its own, so that its dependencies stay out of ours.
 	linter, err := sh.Output("go", "-C", "tools", "tool", "-n", "golangci-lint")
 	if err != nil {
 		return err
 	}
-	return errors.Join(sh.RunV("go", "vet", "-tags=mage,vm", "./..."), sh.RunV(linter, "run", "./..."))
+	return errors.Join(
+		sh.RunV("go", "vet", "-tags=mage,vm", "./..."),
+		sh.RunV(linter, "run", "./..."),
+		// Nothing else but Package compiles the files that stand in for Linux's.
+		sh.RunWithV(map[string]string{"GOOS": "darwin", "GOARCH": "arm64", "CGO_ENABLED": "0"}, "go", "build", "-trimpath", "-o", os.DevNull, "./cmd/imgctl"),
+	)
 }
 
 // Bench measures packing and building beside mksquashfs, and fails if a target is missed.
