@@ -26,7 +26,7 @@ var levels = []string{
 	"internal/kubelet/facts internal/kubelet/facts/* internal/kubelet internal/kubeenv internal/join internal/check internal/staticpod internal/relink",
 	"internal/toolbox",
 	"internal/source internal/source/web internal/source/*",
-	`. internal/fault internal/digest internal/arch internal/suggest internal/progress internal/command internal/hostpath
+	`. internal/fault internal/digest internal/arch internal/suggest internal/progress internal/command internal/parallel internal/hostpath
 	internal/cache internal/component internal/tree internal/spool internal/unpack internal/elf internal/squashfs/quickzstd internal/squashfs
 	internal/squashfs/reader internal/unitfile internal/yamlfile internal/lock internal/osprofile internal/sysext
 	internal/sparse internal/sign internal/feed internal/secret internal/ociimage internal/sbom internal/release internal/evidence internal/evidence/report`,

@@ -11,6 +11,7 @@ import (
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/hostpath"
 	"github.com/imgctl/imgctl/internal/lock"
+	"github.com/imgctl/imgctl/internal/parallel"
 	"github.com/imgctl/imgctl/internal/source"
 	"github.com/imgctl/imgctl/internal/sysext"
 	"github.com/imgctl/imgctl/internal/tree"
@@ -18,10 +19,21 @@ import (
 
 // Assemble returns all that the layer's image holds. The lock must not be stale.
 func (l Layer) Assemble(ctx context.Context, env source.Env, a arch.Arch, locked lock.Layer) (sysext.Layer, error) {
-	t := tree.New()
-	for _, s := range l.bind(locked, a) {
+	sources := l.bind(locked, a)
+	fetched, err := parallel.Map(ctx, sources, func(ctx context.Context, s boundSource) (*tree.Tree, error) {
 		pin, _ := findPin(locked.Inputs[a], s)
-		if err := s.addTo(ctx, env, t, l.ID, pin); err != nil {
+		files, err := s.files(ctx, env, pin)
+		if err != nil {
+			return nil, s.at.Wrap(err)
+		}
+		return files, nil
+	})
+	if err != nil {
+		return sysext.Layer{}, err
+	}
+	t := tree.New()
+	for i, s := range sources {
+		if err := s.addTo(t, fetched[i], l.ID); err != nil {
 			return sysext.Layer{}, err
 		}
 	}
@@ -45,16 +57,12 @@ func (l Layer) Assemble(ctx context.Context, env source.Env, a arch.Arch, locked
 	}
 	layer := sysext.Layer{ID: l.ID, Version: locked.FullVersion(), Arch: a, Tree: t,
 		Manifest: sysext.Manifest{Components: sysext.ComponentsOf(t), Start: settings.Start, Replaces: settings.Replaces}}
-	err := layer.WriteManifest()
+	err = layer.WriteManifest()
 	openDirs(t)
 	return layer, err
 }
 
-func (s boundSource) addTo(ctx context.Context, env source.Env, layer *tree.Tree, id string, pin lock.Pin) error {
-	files, err := s.files(ctx, env, pin)
-	if err != nil {
-		return s.at.Wrap(err)
-	}
+func (s boundSource) addTo(layer, files *tree.Tree, id string) error {
 	if s.License != "" || s.literal {
 		for _, node := range files.All() {
 			if s.literal {
@@ -69,7 +77,8 @@ func (s boundSource) addTo(ctx context.Context, env source.Env, layer *tree.Tree
 			return s.at.Wrap(err)
 		}
 	}
-	if files, err = s.selected(files); err != nil {
+	files, err := s.selected(files)
+	if err != nil {
 		return err
 	}
 	if err := addFiles(layer, files); err != nil {

@@ -50,8 +50,7 @@ func Pack(ctx context.Context, out *os.File, t *tree.Tree, seconds uint32) (dige
 // Image is a packed layer in the cache.
 type Image struct {
 	SHA256 digest.SHA256
-	Size   int64
-	CRC    uint32
+	Checksum
 
 	// pack returns the image's file, and evict removes it from the cache.
 	pack  func(context.Context) (string, error)
@@ -88,22 +87,23 @@ func Cached(ctx context.Context, env source.Env, name string, t *tree.Tree, seco
 
 var errDamaged = errors.New("the cache holds a damaged image; check its disk")
 
-// IsAt reports whether a file has the image's bytes. It goes by the CRC, since the digest would be most of a build with
-// nothing to do. That finds damage and not forgery; what tests or publishes the file checks the digest.
-func (i *Image) IsAt(path string) bool {
-	crc, size, err := crcOf(path)
-	return err == nil && size == i.Size && crc == i.CRC
+// Checksum tells whether a file still has an image's bytes, since the digest would be most of a build with nothing to
+// do. It finds damage and not forgery; what tests or publishes the file checks the digest.
+type Checksum struct {
+	Size int64
+	CRC  uint32
 }
 
-func crcOf(path string) (crc uint32, size int64, err error) {
+// ChecksumOf reads a file.
+func ChecksumOf(path string) (Checksum, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return 0, 0, err
+		return Checksum{}, err
 	}
 	defer f.Close()
 	hash := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	size, err = io.Copy(hash, f)
-	return hash.Sum32(), size, err
+	size, err := io.Copy(hash, f)
+	return Checksum{size, hash.Sum32()}, err
 }
 
 // CopyTo writes the image to a new file, and checks it on the way.
@@ -150,11 +150,11 @@ func packInto(ctx context.Context, dir string, t *tree.Tree, seconds uint32) err
 		return err
 	}
 	var image Image
-	image.SHA256, image.Size, err = Pack(ctx, f, t, seconds)
+	image.SHA256, _, err = Pack(ctx, f, t, seconds)
 	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
-	if image.CRC, _, err = crcOf(f.Name()); err != nil {
+	if image.Checksum, err = ChecksumOf(f.Name()); err != nil {
 		return err
 	}
 	description, err := json.Marshal(image)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // maxTable bounds what is read of one table, whatever size a damaged header claims.
@@ -34,6 +35,14 @@ type File struct {
 	segments []elf.Prog64
 	dynamic  []elf.Dyn64 // up to the first DT_NULL
 	src      *io.SectionReader
+	// recent has the two stretches that were read last, newest first. A table and its names are read in turn, a few
+	// bytes at a time.
+	recent [2]stretch
+}
+
+type stretch struct {
+	offset uint64
+	data   []byte
 }
 
 // Read parses the file of the given size in r.
@@ -201,12 +210,23 @@ func (f *File) segment(kind elf.ProgType) *elf.Prog64 {
 }
 
 func (f *File) bytes(offset, length uint64) ([]byte, error) {
-	if size := uint64(f.src.Size()); offset > size || length > min(size-offset, maxTable) {
+	size := uint64(f.src.Size())
+	if offset > size || length > min(size-offset, maxTable) {
 		return nil, errors.New("a table reaches past the end of the file")
 	}
-	data := make([]byte, length)
-	_, err := io.ReadFull(io.NewSectionReader(f.src, int64(offset), int64(length)), data)
-	return data, err
+	holds := func(s stretch) bool { return offset >= s.offset && offset+length <= s.offset+uint64(len(s.data)) }
+	if !holds(f.recent[0]) {
+		f.recent[0], f.recent[1] = f.recent[1], f.recent[0]
+	}
+	if !holds(f.recent[0]) {
+		const readAhead = 2048
+		data := make([]byte, min(max(length, readAhead), size-offset))
+		if _, err := io.ReadFull(io.NewSectionReader(f.src, int64(offset), int64(len(data))), data); err != nil {
+			return nil, err
+		}
+		f.recent[0] = stretch{offset, data}
+	}
+	return slices.Clone(f.recent[0].data[offset-f.recent[0].offset:][:length]), nil
 }
 
 type structure interface {

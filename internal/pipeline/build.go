@@ -15,6 +15,7 @@ import (
 	"github.com/imgctl/imgctl/internal/component"
 	"github.com/imgctl/imgctl/internal/lock"
 	"github.com/imgctl/imgctl/internal/osprofile"
+	"github.com/imgctl/imgctl/internal/parallel"
 	"github.com/imgctl/imgctl/internal/project"
 	"github.com/imgctl/imgctl/internal/release"
 	"github.com/imgctl/imgctl/internal/sbom"
@@ -60,7 +61,7 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 		return release.Release{}, false, err
 	}
 	r := release.Release{Format: release.Format, OS: p.OS.String(), Base: base.Pin, URL: p.URL, Nodes: []release.Node{}, Keys: p.Signing.Keys.Fingerprints()}
-	r.Layers, err = sideBySide(ctx, all, func(ctx context.Context, l sysext.Layer) (release.Layer, error) {
+	r.Layers, err = parallel.Map(ctx, all, func(ctx context.Context, l sysext.Layer) (release.Layer, error) {
 		layer, err := packLayer(ctx, env, out, l, locked.Layers[l.ID], options.Time)
 		if err != nil {
 			return layer, err
@@ -120,7 +121,7 @@ func assemble(ctx context.Context, env source.Env, p *project.Project, base imag
 			steps = append(steps, func(ctx context.Context) (sysext.Layer, error) { return l.Assemble(ctx, env, a, locked.Layers[l.ID]) })
 		}
 	}
-	all, err := sideBySide(ctx, steps, func(ctx context.Context, step func(context.Context) (sysext.Layer, error)) (sysext.Layer, error) {
+	all, err := parallel.Map(ctx, steps, func(ctx context.Context, step func(context.Context) (sysext.Layer, error)) (sysext.Layer, error) {
 		return step(ctx)
 	})
 	if err != nil {

@@ -36,11 +36,19 @@ type dist struct {
 	artefacts []artefact
 	// earlier is the release that is there now.
 	earlier release.Release
+	// checksums are those of its images by path, which are read while the build runs.
+	checksums map[string]func() (layers.Checksum, error)
 }
 
 func newDist(dir string) *dist {
 	earlier, _ := release.Read(dir) // What cannot be read has no files.
-	return &dist{earlier: earlier}
+	d := &dist{earlier: earlier, checksums: map[string]func() (layers.Checksum, error){}}
+	for _, l := range earlier.Layers {
+		checksum := sync.OnceValues(func() (layers.Checksum, error) { return layers.ChecksumOf(filepath.Join(dir, l.Image.Path)) })
+		d.checksums[l.Image.Path] = checksum
+		go func() { _, _ = checksum() }() // Whoever needs the result asks again.
+	}
+	return d
 }
 
 func (d *dist) append(a artefact) {
@@ -64,7 +72,14 @@ func (d *dist) add(path string, data []byte) release.File {
 
 func (d *dist) addImage(path string, image *layers.Image) release.File {
 	file := release.File{Path: path, SHA256: image.SHA256, Size: image.Size}
-	d.append(artefact{file, image.IsAt, image.CopyTo})
+	d.append(artefact{file, func(at string) bool {
+		checksum, started := d.checksums[path]
+		if !started {
+			checksum = func() (layers.Checksum, error) { return layers.ChecksumOf(at) }
+		}
+		found, err := checksum()
+		return err == nil && found == image.Checksum
+	}, image.CopyTo})
 	return file
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/imgctl/imgctl/internal/fault"
 	"github.com/imgctl/imgctl/internal/lock"
+	"github.com/imgctl/imgctl/internal/parallel"
 	"github.com/imgctl/imgctl/internal/project"
 	"github.com/imgctl/imgctl/internal/source"
 	"github.com/imgctl/imgctl/internal/suggest"
@@ -64,7 +65,7 @@ func ensureLock(ctx context.Context, env source.Env, p *project.Project, options
 	if locked.OS, err = lockOS(ctx, env, p, old.OS, options.UpdateAll || slices.Contains(options.Update, osID)); err != nil {
 		return lock.File{}, err
 	}
-	pins, err := sideBySide(ctx, p.Pinned(), func(ctx context.Context, l layers.Layer) (lock.Layer, error) {
+	pins, err := parallel.Map(ctx, p.Pinned(), func(ctx context.Context, l layers.Layer) (lock.Layer, error) {
 		return lockLayer(ctx, env, p, l, old.Layers[l.ID], stale[l.ID], options)
 	})
 	if err != nil {

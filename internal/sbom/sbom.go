@@ -25,7 +25,7 @@ const unknown = "NOASSERTION"
 // reproducible as the layer.
 func Write(l sysext.Layer, image digest.SHA256, created time.Time) ([]byte, error) {
 	name := l.Stem()
-	d := document{ids: map[string]common.ElementID{}, Document: spdx.Document{
+	d := document{ids: map[string]common.ElementID{}, valid: map[string]bool{}, related: map[[2]common.ElementID]bool{}, Document: spdx.Document{
 		SPDXVersion: spdx.Version, DataLicense: spdx.DataLicense, SPDXIdentifier: "DOCUMENT", DocumentName: name,
 		DocumentNamespace: "https://spdx.org/spdxdocs/" + name + "-" + image.String(),
 		CreationInfo: &spdx.CreationInfo{
@@ -63,6 +63,7 @@ func Write(l sysext.Layer, image digest.SHA256, created time.Time) ([]byte, erro
 type document struct {
 	spdx.Document
 	ids     map[string]common.ElementID // by package URL
+	valid   map[string]bool             // by licence
 	related map[[2]common.ElementID]bool
 }
 
@@ -74,7 +75,10 @@ func (d *document) add(c component.Component) common.ElementID {
 	}
 	id := common.ElementID(fmt.Sprintf("Package-%.16s", digest.OfStrings(c.PURL)))
 	d.ids[c.PURL] = id
-	if c.License != "" && !component.ValidLicense(c.License) {
+	if _, seen := d.valid[c.License]; !seen {
+		d.valid[c.License] = c.License != "" && component.ValidLicense(c.License)
+	}
+	if !d.valid[c.License] {
 		c.License = ""
 	}
 	p := &spdx.Package{
@@ -99,9 +103,6 @@ func (d *document) add(c component.Component) common.ElementID {
 }
 
 func (d *document) relate(from common.ElementID, kind string, to common.ElementID) {
-	if d.related == nil {
-		d.related = map[[2]common.ElementID]bool{}
-	}
 	if pair := [2]common.ElementID{from, to}; from != to && !d.related[pair] {
 		d.related[pair] = true
 		d.Relationships = append(d.Relationships, &spdx.Relationship{

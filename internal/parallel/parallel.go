@@ -1,4 +1,5 @@
-package pipeline
+// Package parallel runs the steps of a build side by side.
+package parallel
 
 import (
 	"context"
@@ -7,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// sideBySide returns what work makes of each item, in their order. The first failure stops the others.
-func sideBySide[In, Out any](ctx context.Context, items []In, work func(context.Context, In) (Out, error)) ([]Out, error) {
+// Map returns what work makes of each item, in their order. The first failure stops the others.
+func Map[In, Out any](ctx context.Context, items []In, work func(context.Context, In) (Out, error)) ([]Out, error) {
 	results := make([]Out, len(items))
 	group, ctx := errgroup.WithContext(ctx)
 	// Each waits for the network at times, and uses all processors at others.
