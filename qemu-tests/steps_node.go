@@ -1,7 +1,9 @@
 package qemutests
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/imgctl/imgctl/internal/hostpath"
 )
@@ -36,9 +38,20 @@ const (
 
 // kubeadmEnds waits in the guest, which costs it less than being asked. The unit must succeed at that try.
 func (g *guest) kubeadmEnds(try int) action {
-	return g.within(2*patience, g.does(fmt.Sprintf(`for _ in $(seq 40); do test -e /var/lib/imgctl-kubeadm/done || sleep 3; done
+	return g.within(2*patience, inOrder(g.kubeadmHasItsPrograms, g.does(fmt.Sprintf(`for _ in $(seq 40); do test -e /var/lib/imgctl-kubeadm/done || sleep 3; done
 		test "$(%[1]sActiveState) $(%[1]sNRestarts)" = "active %[2]d" || { journalctl --unit=%[3]s --lines=12 --output=cat; false; }`,
-		kubeadmUnit, try-1, hostpath.KubeadmUnit)))
+		kubeadmUnit, try-1, hostpath.KubeadmUnit))))
+}
+
+// kubeadmHasItsPrograms ends the scenario if the preflight checks miss one. The unit would repeat them for ever.
+func (g *guest) kubeadmHasItsPrograms() error {
+	missing, err := g.output(`journalctl --unit=` + hostpath.KubeadmUnit + ` --output=cat | sed -n 's/.*ERROR FileExisting-\([^]]*\).*/\1/p' | sort -u`)
+	if err != nil || missing == "" {
+		return err
+	}
+	g.fail(fmt.Errorf("%s: kubeadm needs %s, which neither %s nor a layer has; the stock layer nettools has conntrack, and containerd has crictl",
+		g.hostname(), strings.Join(strings.Fields(missing), " and "), g.plan.Base))
+	return errors.New("the preflight checks have failed")
 }
 
 // killKubeadmAt ends a try of the unit once it has written a file.

@@ -72,7 +72,14 @@ func (w *workers) admit(i int) action {
 		if err != nil {
 			return err
 		}
+		asked := time.Now()
 		err = w.within(2*patience, func() (err error) {
+			// Each look at the journal slows the guest down.
+			if time.Since(asked) > 30*time.Second {
+				if asked, err = time.Now(), g.kubeadmHasItsPrograms(); err != nil {
+					return err
+				}
+			}
 			w.names[i], err = w.client.Run(w.ctx, "get", "nodes",
 				fmt.Sprintf(`--output=jsonpath={.items[?(@.status.nodeInfo.machineID==%q)].metadata.name}`, strings.TrimSpace(id)))
 			if err == nil && w.names[i] == "" {

@@ -157,6 +157,21 @@ nodes:
 	}
 }
 
+// Only 1.30 has kubelet's own plugin for RBD. Its kubeadm needs two programs of Flatcar's that the reference OS lacks.
+func TestVMOldestKubernetesNamesWhatKubeadmLacksAndMountsRBDItself(t *testing.T) {
+	p := testenv.NewSharedProject(t)
+	p.Write("imgctl.yaml", `os: reference
+url: https://nodes.example.com
+layers: {kubernetes: {version: "1.30", from: [conda-forge, source], with: rbd}, nettools: , containerd: }
+nodes:
+  bare: {layers: [kubernetes]}
+  whole: {layers: [kubernetes, nettools, containerd]}
+`)
+	p.Run("build", 0)
+	p.Run("test volumes --focus rbd --node bare", 1, "kubeadm needs conntrack and crictl")
+	p.Run("test volumes --focus rbd --node whole", 0, "kubelet's plugin")
+}
+
 // The control for the checks of libraries: /etc/ld.so.preload makes every program load one of the OS's.
 func TestVMToolThatLoadsALibraryOfTheOSFailsTheSuite(t *testing.T) {
 	const library = "/usr/lib/x86_64-linux-gnu/libacl.so.1"
