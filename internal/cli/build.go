@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"text/tabwriter"
 
 	"al.essio.dev/pkg/shellescape"
@@ -28,6 +29,9 @@ func (a *app) buildCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&options.Locked, "locked", false, "fail rather than change imgctl.lock")
 	offline, asJSON := offlineFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// Go collects garbage from 4 MB on, which is a seventh of a build with nothing to do. This moves that point,
+		// and takes no memory as it is never written.
+		defer runtime.KeepAlive(make([]byte, 32<<20))
 		p, err := a.project(overrides)
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ package parallel
 import (
 	"context"
 	"runtime"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -21,4 +22,11 @@ func Map[In, Out any](ctx context.Context, items []In, work func(context.Context
 		})
 	}
 	return results, group.Wait()
+}
+
+// Start begins work, and returns a function that waits for its result. Nobody has to wait, so work must write nothing.
+func Start[Out any](work func() (Out, error)) (wait func() (Out, error)) {
+	wait = sync.OnceValues(work)
+	go func() { _, _ = wait() }() // Whoever needs the result asks again.
+	return wait
 }

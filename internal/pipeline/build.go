@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/arch"
@@ -40,7 +42,6 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 		return release.Release{}, false, err
 	}
 	defer unlock()
-	out := newDist(Dist(p.Dir))
 	locked, err := ensureLock(ctx, env, p, LockOptions{Frozen: options.Locked})
 	if err != nil {
 		return release.Release{}, false, err
@@ -48,6 +49,10 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 	base := baseOf(p, locked.OS)
 	all, profiles, err := assemble(ctx, env, p, base, locked)
 	if err != nil {
+		return release.Release{}, false, err
+	}
+	out := newDist(Dist(p.Dir)) // Here, since the checks leave a processor free.
+	if err := checkAll(env, p, profiles, all); err != nil {
 		return release.Release{}, false, err
 	}
 	versions := map[string]string{}
@@ -74,7 +79,9 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 	if err != nil {
 		return release.Release{}, false, err
 	}
-	for _, l := range r.Layers {
+	sboms := make([]func() ([]byte, error), len(all))
+	for i, l := range r.Layers {
+		sboms[i] = parallel.Start(func() ([]byte, error) { return sbom.Write(all[i], l.Image.SHA256, time.Unix(int64(options.Time), 0)) })
 		if reason := whyRebuilt(out.earlier, l); reason != "" {
 			env.Log.Stepf("layer %s for %s was rebuilt: %s", l.ID, l.Arch, reason)
 		}
@@ -95,6 +102,13 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 			return release.Release{}, false, err
 		}
 	}
+	for i, wait := range sboms {
+		document, err := wait()
+		if err != nil {
+			return release.Release{}, false, err
+		}
+		r.Layers[i].SBOM = out.add(stem(all[i])+".spdx.json", document)
+	}
 	r.Images = out.keepImages(Dist(p.Dir), r)
 	index, err := r.Encode()
 	if err != nil {
@@ -105,28 +119,25 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 	return r, changed, err
 }
 
-// assemble returns every layer for every architecture, if all pass the checks, and what they were checked against.
+// assemble returns every layer for every architecture, and what to check them against.
 func assemble(ctx context.Context, env source.Env, p *project.Project, base images.Base, locked lock.File) ([]sysext.Layer, map[arch.Arch]osprofile.Profile, error) {
-	profiles := map[arch.Arch]osprofile.Profile{}
-	var steps []func(context.Context) (sysext.Layer, error)
-	for _, a := range p.Arch {
-		profile, err := base.Profile(ctx, env, a)
-		if err != nil {
-			return nil, nil, err
-		}
-		if profiles[a] = profile; profile.Partial {
-			env.Log.Warnf("%s is not locked, so the checks use %s; run `imgctl lock` for its full listing", p.OS, profile.Describe())
-		}
-		for _, l := range p.Layers {
-			steps = append(steps, func(ctx context.Context) (sysext.Layer, error) { return l.Assemble(ctx, env, a, locked.Layers[l.ID]) })
-		}
-	}
-	all, err := parallel.Map(ctx, steps, func(ctx context.Context, step func(context.Context) (sysext.Layer, error)) (sysext.Layer, error) {
-		return step(ctx)
+	var profiles map[arch.Arch]osprofile.Profile
+	var all []sysext.Layer
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		profiles, err = profilesOf(ctx, env, p, base)
+		return err
 	})
-	if err != nil {
-		return nil, nil, err
-	}
+	group.Go(func() (err error) {
+		all, err = layersOf(ctx, env, p, locked)
+		return err
+	})
+	err := group.Wait()
+	return all, profiles, err
+}
+
+// checkAll fails unless all layers pass the checks, alone and as the nodes combine them.
+func checkAll(env source.Env, p *project.Project, profiles map[arch.Arch]osprofile.Profile, all []sysext.Layer) error {
 	var nodes [][]string
 	for _, n := range p.Nodes {
 		nodes = append(nodes, n.Layers)
@@ -135,11 +146,37 @@ func assemble(ctx context.Context, env source.Env, p *project.Project, base imag
 	for ofArch := range slices.Chunk(all, len(p.Layers)) {
 		found, err := checkLayers(env, profiles[ofArch[0].Arch], ofArch, nodes)
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
 		findings = append(findings, found...)
 	}
-	return all, profiles, judge(env, findings)
+	return judge(env, findings)
+}
+
+func profilesOf(ctx context.Context, env source.Env, p *project.Project, base images.Base) (map[arch.Arch]osprofile.Profile, error) {
+	profiles := map[arch.Arch]osprofile.Profile{}
+	for _, a := range p.Arch {
+		profile, err := base.Profile(ctx, env, a)
+		if err != nil {
+			return nil, err
+		}
+		if profiles[a] = profile; profile.Partial {
+			env.Log.Warnf("%s is not locked, so the checks use %s; run `imgctl lock` for its full listing", p.OS, profile.Describe())
+		}
+	}
+	return profiles, nil
+}
+
+// layersOf returns the project's layers for its first architecture, then for the next.
+func layersOf(ctx context.Context, env source.Env, p *project.Project, locked lock.File) ([]sysext.Layer, error) {
+	type step func(context.Context) (sysext.Layer, error)
+	var steps []step
+	for _, a := range p.Arch {
+		for _, l := range p.Layers {
+			steps = append(steps, func(ctx context.Context) (sysext.Layer, error) { return l.Assemble(ctx, env, a, locked.Layers[l.ID]) })
+		}
+	}
+	return parallel.Map(ctx, steps, func(ctx context.Context, s step) (sysext.Layer, error) { return s(ctx) })
 }
 
 func stem(l sysext.Layer) string { return path.Join("layers", l.ID, l.Stem()) }
@@ -149,12 +186,11 @@ func packLayer(ctx context.Context, env source.Env, out *dist, l sysext.Layer, l
 	if err != nil {
 		return release.Layer{}, err
 	}
-	document, err := sbom.Write(l, image.SHA256, time.Unix(int64(seconds), 0))
 	return release.Layer{
 		ID: l.ID, Version: locked.Version, Revision: locked.Revision, Arch: l.Arch, Origin: locked.Origin,
-		Image: out.addImage(stem(l)+".raw", image), SBOM: out.add(stem(l)+".spdx.json", document),
+		Image:    out.addImage(stem(l)+".raw", image),
 		Commands: l.Commands(), Start: l.Start, Components: append([]component.Component{}, l.Components...), Tools: toolsOf(l),
-	}, err
+	}, nil
 }
 
 func toolsOf(l sysext.Layer) (tools []release.Tool) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/imgctl/imgctl/internal/digest"
 	"github.com/imgctl/imgctl/internal/fault"
+	"github.com/imgctl/imgctl/internal/parallel"
 	"github.com/imgctl/imgctl/internal/release"
 	"github.com/imgctl/imgctl/layers"
 )
@@ -44,9 +45,7 @@ func newDist(dir string) *dist {
 	earlier, _ := release.Read(dir) // What cannot be read has no files.
 	d := &dist{earlier: earlier, checksums: map[string]func() (layers.Checksum, error){}}
 	for _, l := range earlier.Layers {
-		checksum := sync.OnceValues(func() (layers.Checksum, error) { return layers.ChecksumOf(filepath.Join(dir, l.Image.Path)) })
-		d.checksums[l.Image.Path] = checksum
-		go func() { _, _ = checksum() }() // Whoever needs the result asks again.
+		d.checksums[l.Image.Path] = parallel.Start(func() (layers.Checksum, error) { return layers.ChecksumOf(filepath.Join(dir, l.Image.Path)) })
 	}
 	return d
 }

@@ -10,11 +10,15 @@ import (
 
 // Matches reports whether a pattern of path.Match matches the clean path name or one of its parents.
 func Matches(pattern, name string) bool {
-	for pattern = Clean(pattern); ; name = path.Dir(name) {
-		if ok, _ := path.Match(pattern, name); ok || name == "/" {
-			return ok
-		}
+	if pattern = Clean(pattern); pattern == "/" {
+		return true
 	}
+	// Only the parent that is as deep as the pattern can match.
+	for range strings.Count(name, "/") - strings.Count(pattern, "/") {
+		name = name[:strings.LastIndex(name, "/")]
+	}
+	ok, _ := path.Match(pattern, name)
+	return ok
 }
 
 // MatchesAny is Matches for a list of patterns.

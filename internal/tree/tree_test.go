@@ -126,3 +126,14 @@ func TestSparse(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestMatchesAPathOrAParent(t *testing.T) {
+	for pattern, want := range map[string]bool{
+		"/": true, "usr": true, "usr/*": true, "/usr/b?n/": true, "*/*/kube*": true, "usr/bin/kubelet": true,
+		"us": false, "bin": false, "*/kubelet": false, "usr/bin/kube": false, "usr/bin/kubelet/*": false,
+	} {
+		if got := tree.Matches(pattern, "/usr/bin/kubelet"); got != want {
+			t.Errorf("%q: got %v, want %v", pattern, got, want)
+		}
+	}
+}
