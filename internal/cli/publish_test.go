@@ -235,6 +235,16 @@ func TestRequireTakesOnlyAWholePassOfTheseBytesOnTheProjectsOS(t *testing.T) {
 	p.Run(publish, 1, "worker-x86-64.ign: it has not been run")
 }
 
+func TestRequireDoesNotCountABuildForAnotherOSThanTheProjects(t *testing.T) {
+	t.Parallel()
+	p := signedProject(t)
+	p.Edit("imgctl.yaml", "os: flatcar", "os: flatcar:lts")
+	p.Run("build --os flatcar", 0)
+	tested(t, p, "flatcar:"+stable, evidence.Passed, evidence.Passed)
+	p.Run("publish public --new --require smoke", 1, "does not count for flatcar:lts", "without --os")
+	p.Run("publish public --new", 0)
+}
+
 func TestNoImagesPublishesAReleaseWithoutThem(t *testing.T) {
 	t.Parallel()
 	p, server := imageProject(t)

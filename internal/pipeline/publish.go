@@ -116,6 +116,9 @@ func bundle(env source.Env, p *project.Project, options PublishOptions) (*publis
 		return nil, fault.Input.Errorf("the key %s is not under `keys:` in `signing:` of %s, so no node would trust it; sign with one that is", key, project.Name)
 	case !slices.Contains(r.Keys, key):
 		return nil, fault.Input.Errorf("the key %s was added after the build, whose nodes would not trust it; run `imgctl build`", key)
+	case len(options.Require) > 0 && r.OS != p.OS.String():
+		return nil, fault.Failed.Errorf("nothing was published, because the last build is for %s, and a pass there does not count for %s, the `os:` of %s; "+
+			"build and test without --os and IMGCTL_OS", r.OS, p.OS, project.Name)
 	}
 	if options.NoImages {
 		r.Images = nil
