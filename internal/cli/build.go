@@ -30,7 +30,7 @@ func (a *app) buildCommand() *cobra.Command {
 	offline, asJSON := offlineFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// Go collects garbage from 4 MB on, which is a seventh of a build with nothing to do. This moves that point,
-		// and takes no memory as it is never written.
+		// at the cost of up to 32 MiB more garbage between collections.
 		defer runtime.KeepAlive(make([]byte, 32<<20))
 		p, err := a.project(overrides)
 		if err != nil {
