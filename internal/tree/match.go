@@ -10,15 +10,18 @@ import (
 
 // Matches reports whether a pattern of path.Match matches the clean path name or one of its parents.
 func Matches(pattern, name string) bool {
-	if pattern = Clean(pattern); pattern == "/" {
-		return true
+	pattern = Clean(pattern)
+	// Most names differ from a pattern before its first wildcard, which is much cheaper to see.
+	literal := pattern
+	if i := strings.IndexAny(pattern, `*?[\`); i >= 0 {
+		literal = pattern[:i]
 	}
-	// Only the parent that is as deep as the pattern can match.
-	for range strings.Count(name, "/") - strings.Count(pattern, "/") {
-		name = name[:strings.LastIndex(name, "/")]
+	for ; strings.HasPrefix(name, literal); name = path.Dir(name) {
+		if ok, _ := path.Match(pattern, name); ok || name == "/" {
+			return ok
+		}
 	}
-	ok, _ := path.Match(pattern, name)
-	return ok
+	return false
 }
 
 // MatchesAny is Matches for a list of patterns.

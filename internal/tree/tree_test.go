@@ -131,6 +131,8 @@ func TestMatchesAPathOrAParent(t *testing.T) {
 	for pattern, want := range map[string]bool{
 		"/": true, "usr": true, "usr/*": true, "/usr/b?n/": true, "*/*/kube*": true, "usr/bin/kubelet": true,
 		"us": false, "bin": false, "*/kubelet": false, "usr/bin/kube": false, "usr/bin/kubelet/*": false,
+		// A slash in a class is no separator.
+		"usr/[^/]*": true, "[^/]*": true, "usr/[a-z/]in": true, "usr/[^/]": false, `usr/\bin`: true,
 	} {
 		if got := tree.Matches(pattern, "/usr/bin/kubelet"); got != want {
 			t.Errorf("%q: got %v, want %v", pattern, got, want)
