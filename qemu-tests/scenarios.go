@@ -19,12 +19,16 @@ import (
 // memoryOfAJob is room for the two or three guests of the larger scenarios.
 const memoryOfAJob = 8 << 30
 
-// jobs returns how many scenarios run side by side. By default each has two cores, as its guests have.
-func (q Request) jobs() int {
-	if q.Debug != nil {
+// jobs returns how many scenarios run side by side.
+func (s *suiteRun) jobs() int {
+	if s.request.Debug != nil {
 		return 1
 	}
-	return cmp.Or(q.Jobs, max(1, min(runtime.GOMAXPROCS(0)/2, int(vm.HostMemory()/memoryOfAJob))))
+	cores := 2
+	if s.suite.light {
+		cores = 1
+	}
+	return cmp.Or(s.request.Jobs, max(1, min(runtime.GOMAXPROCS(0)/cores, int(vm.HostMemory()/memoryOfAJob))))
 }
 
 // runScenarios returns an error only for what kept some scenario from running. It calls prepare only if a guest has to boot.
@@ -44,12 +48,12 @@ func runScenarios(ctx context.Context, run *suiteRun, nodes []release.Node, prep
 		return err
 	}
 	jobs := jobsOf(a.left)
-	run.interleaved = min(len(jobs), run.request.jobs()) > 1
+	run.interleaved = min(len(jobs), run.jobs()) > 1
 
 	// After an error no job starts, but those that run are left to end. A node whose workers fail a check stops no other.
 	var group errgroup.Group
 	var stopped, setupFailed atomic.Bool
-	group.SetLimit(run.request.jobs())
+	group.SetLimit(run.jobs())
 	for _, job := range jobs {
 		group.Go(func() error {
 			if stopped.Load() {

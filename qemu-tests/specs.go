@@ -18,9 +18,6 @@ import (
 	"github.com/imgctl/imgctl/internal/lab/e2e"
 )
 
-// defaultLanes keeps two emulated nodes busy while most specs wait.
-const defaultLanes = 6
-
 // specChoice returns the specs that the options choose.
 func (o Options) specChoice() (e2e.Choice, error) {
 	focus, focusErr := optionalPattern("focus", o.Focus)
@@ -47,6 +44,8 @@ type testbed struct {
 	launch command.Launcher
 	// flags are added to each command line of e2e.test.
 	flags []string
+	// lanes is how many specs the nodes can take side by side, or 0 if their speed is not known.
+	lanes int
 	// waitUntilIdle returns once the pods of earlier specs have left.
 	waitUntilIdle func() error
 	// saveLogs saves what the nodes have logged since a time, and returns the files' names.
@@ -238,7 +237,7 @@ func (r *specRun) play(program e2e.Program, bed testbed, specs []e2e.Spec) error
 	program.Launch = bed.launch
 	program.Flags = bed.flags
 	r.left = len(specs)
-	lanes := cmp.Or(r.run.request.Parallel, r.run.request.Jobs, defaultLanes)
+	lanes := cmp.Or(r.run.request.Parallel, r.run.request.Jobs, bed.lanes, mostLanes)
 	r.run.env.Log.Stepf("running %d of %d specs, %d side by side", len(specs), len(r.all), lanes)
 	err = program.Run(bed.ctx, specs, e2e.Schedule{
 		Lanes:         lanes,

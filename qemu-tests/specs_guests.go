@@ -31,6 +31,10 @@ func openGuestCluster(ctx context.Context, run *suiteRun, setup *rig) (bed testb
 		return bed, err
 	}
 	bed = testbed{ctx: c.site.Clock.Context(), launch: c.api.client.Launch, waitUntilIdle: w.waitUntilIdle, saveLogs: w.saveJournals}
+	// The add-ons would take a share of the processors.
+	if bed.lanes, err = w.lanes(run.env.Log); err != nil {
+		return bed, err
+	}
 	installAddOns := func() error {
 		dns, err := clusterDNS(c.api, w.names[0])
 		if err != nil {

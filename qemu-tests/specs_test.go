@@ -120,3 +120,11 @@ func TestChoiceOfNoSpecLeavesNoRecord(t *testing.T) {
 		t.Errorf("there is a record: %v", run)
 	}
 }
+
+func TestSlowerGuestsGetFewerSpecsSideBySide(t *testing.T) {
+	for starts, want := range map[int]int{0: 2, 3*startsForALane + 1: 3, 5000: 6} {
+		if got := lanesFor(starts); got != want {
+			t.Errorf("lanesFor(%d) = %d, want %d", starts, got, want)
+		}
+	}
+}

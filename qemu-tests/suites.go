@@ -22,6 +22,8 @@ type suite struct {
 	// workers starts the guests that scenarios share.
 	workers func(ctx context.Context, setup *rig) (*workers, error)
 	specs   *specSet
+	// light is set if each scenario has one guest, which mostly keeps one core busy. Other scenarios take two.
+	light bool
 }
 
 // A scenario records checks, and stops at the first that fails. It has either run or onWorkers.
@@ -134,6 +136,7 @@ var suites = []suite{
 	{
 		name:  "smoke",
 		about: "each node boots twice and runs a pod",
+		light: true,
 		nodes: everyNode,
 		boots: nodeConfigs,
 		scenarios: []scenario{
@@ -144,6 +147,7 @@ var suites = []suite{
 	{
 		name:  "update",
 		about: "nodes update from a signed feed, survive bad ones, and go back",
+		light: true,
 		nodes: firstOfEachKubernetes,
 		boots: layerImages,
 		scenarios: []scenario{

@@ -110,13 +110,23 @@ func updateFaults(ctx context.Context, r *rig) error {
 	stillOld := g.Does(runs("probe", "1.31.2"), staged("probe", "1.31.2"))
 	// The name of an unfinished download starts with ".#", or from systemd 260 on with ".sysupdate.partial.".
 	halfDownloaded := `test -n "$(find ` + hostpath.ExtensionImage("probe", "") + ` -type f -name '.*' -size +500k)"`
-	const stays = " leaves the old version running after a reboot"
+	// A try that leaves these files as they were cannot change the next boot, so one reboot stands for all such tries.
+	const files = "find " + hostpath.ExtensionImages + " " + hostpath.ExtensionLinks + ` /etc/sysupdate.* -printf '%p %l\n' \
+		-type f -exec cksum {} +`
+	untouched := g.Does(files + " | diff /run/files -")
+	const (
+		nothing = " changes no file of the layer"
+		stays   = " leaves the old version running after a reboot"
+	)
 	return r.checks.see(
-		that("the node boots, and a newer version is published", g.Login, g.Does(trustsSite), p.offers(bothKeys, "1.31.3")),
-		that("a bad signature"+stays, served.signedBy(p.key, "\n"), refused("BAD.signature"), g.Reboot, stillOld),
-		that("an unknown key"+stays, served.signedBy(stranger, ""), refused("No.public.key"), g.Reboot, stillOld),
-		that("a changed byte"+stays, served.has(changedByte), refused("Checksum.*(did.not|t).(check|match)"), g.Reboot, stillOld),
-		that("a cut-off download"+stays, served.has(cutOff), refusedAsCutOff, g.Reboot, stillOld),
+		that("the node boots, and a newer version is published",
+			g.Login,
+			g.Does(trustsSite, files+" >/run/files"),
+			p.offers(bothKeys, "1.31.3")),
+		that("a bad signature"+nothing, served.signedBy(p.key, "\n"), refused("BAD.signature"), untouched),
+		that("an unknown key"+nothing, served.signedBy(stranger, ""), refused("No.public.key"), untouched),
+		that("a changed byte"+nothing, served.has(changedByte), refused("Checksum.*(did.not|t).(check|match)"), untouched),
+		that("a cut-off download"+nothing, served.has(cutOff), refusedAsCutOff, untouched),
 		that("a full disk"+stays,
 			served.has(nil),
 			g.Does(fillsDisk),

@@ -39,7 +39,7 @@ func (a *app) testCommand() *cobra.Command {
 		"keep what has passed with this imgctl on the same bytes, and run the rest")
 	flags.BoolVar(&options.Merge, "merge", false,
 		"run nothing, and make one result of the runs in dist/evidence; fail unless all has run")
-	flags.IntVar(&options.Parallel, "parallel", 0, "run `N` specs side by side (default 6)")
+	flags.IntVar(&options.Parallel, "parallel", 0, "run `N` specs side by side (default: up to 6, by the guests' speed)")
 	flags.StringVar(&options.Kubeconfig, "kubeconfig", "",
 		"run the specs against the cluster in this `FILE`, which was booted from the build")
 	offline, asJSON := offlineFlag(cmd), jsonFlag(cmd)

@@ -1,8 +1,10 @@
 package guest
 
 import (
+	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 
@@ -24,6 +26,11 @@ func (s *Site) hardware(spec Spec, own testnet.Port) (vm.Guest, error) {
 		Memory:  int64(asked.Memory),
 		Disks:   Disks(config.Storage, asked.Disks),
 		TPM:     asked.TPM || slices.ContainsFunc(config.Storage.Luks, func(l types.Luks) bool { return check.Value(l.Clevis.Tpm2) }),
+	}
+	// The test's console has to come after any of the node's own, so such a node takes the reboot that applies both.
+	ownConsole := strings.Contains(fmt.Sprint(config.KernelArguments)+string(spec.UserData), "console=")
+	if machine.Overlay == "" && !ownConsole {
+		machine.Overlay = s.lab.withConsole
 	}
 	if spec.Light && runtime.NumCPU() < 4 {
 		machine.Processors = 1

@@ -4,6 +4,7 @@ package guest
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -27,6 +28,8 @@ type Lab struct {
 
 	log     *progress.Log
 	busybox v1.Image
+	// withConsole is an overlay of the OS's disk, on which Ignition has applied the test's kernel argument and nothing else.
+	withConsole string
 }
 
 // Prepare returns the lab for a target. On an empty cache this takes minutes.
@@ -50,7 +53,14 @@ func Prepare(ctx context.Context, env source.Env, target baseos.Target) (*Lab, e
 	if lab.busybox, err = standin.Busybox(ctx, env, target.Arch); err != nil {
 		return nil, err
 	}
-	lab.Host, err = vm.NewHost(ctx, env, target.Arch, disk)
+	if lab.Host, err = vm.NewHost(ctx, env, target.Arch, disk); err != nil {
+		return nil, err
+	}
+	config, err := json.Marshal(serialConsole(target.Arch))
+	if err != nil {
+		return nil, err
+	}
+	lab.withConsole, err = lab.Host.Snapshot(ctx, config)
 	return lab, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 	"github.com/vincent-petithory/dataurl"
 
+	"github.com/imgctl/imgctl/internal/base/arch"
 	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/lab/testnet"
 	"github.com/imgctl/imgctl/internal/lab/vm"
@@ -100,12 +101,17 @@ func (w wrapper) nodeConfig() types.Resource {
 	}
 }
 
-// additions makes the serial port the guest's console. Flatcar's own console is the screen, where no one would see why a
+// serialConsole makes the serial port a guest's console. Flatcar's own console is the screen, where no one would see why a
 // boot failed. Ignition reboots once to apply the kernel argument, before it writes any file.
-func (w wrapper) additions() types.Config {
+func serialConsole(a arch.Arch) types.Config {
 	config := types.Config{Ignition: types.Ignition{Version: types.MaxVersion.String()}}
+	config.KernelArguments.ShouldExist = []types.KernelArgument{types.KernelArgument(vm.SerialConsole(a))}
+	return config
+}
+
+func (w wrapper) additions() types.Config {
+	config := serialConsole(w.spec.Node.Arch)
 	config.Systemd.Units = []types.Unit{{Name: "imgctl-test-sshd.service", Enabled: new(true), Contents: new(sshUnit)}}
-	config.KernelArguments.ShouldExist = []types.KernelArgument{types.KernelArgument(vm.SerialConsole(w.spec.Node.Arch))}
 	files := w.files()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		config.Storage.Files = append(config.Storage.Files, types.File{

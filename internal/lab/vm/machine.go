@@ -35,7 +35,12 @@ type Guest struct {
 	Console io.Writer
 	// OnLine, if set, sees each line of that output, and may end the guest with an error.
 	OnLine func(line string) error
+
+	// keepsWrites is set for a guest that writes to Overlay, and ends where it would restart.
+	keepsWrites bool
 }
+
+var errPoweredOff = errors.New("the guest powered itself off")
 
 // Machine is a running guest.
 type Machine struct {
@@ -125,7 +130,7 @@ func (h *Host) launch(ctx context.Context, guest Guest, scratch string) (wait fu
 			cancel(fmt.Errorf("QEMU ended: %w\n%s", err, command.Tail(said.String(), 10)))
 		}
 		// The first cause stays.
-		cancel(errors.New("the guest powered itself off"))
+		cancel(errPoweredOff)
 		return errors.Join(context.Cause(ctx), waitForTPM())
 	}, nil
 }
@@ -139,17 +144,21 @@ func (h *Host) arguments(guest Guest) []string {
 	if guest.Overlay != "" {
 		disk = "format=qcow2,file=" + option(guest.Overlay)
 	}
+	throwAway, restart := "on", "reset"
+	if guest.keepsWrites {
+		throwAway, restart = "off", "shutdown"
+	}
 	accelerator, cpu := "tcg,thread=multi,tb-size=1024", b.emulatedCPU
 	if h.Accelerator == kvm {
 		accelerator, cpu = kvm, "host"
 	}
 	return []string{
-		"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio",
+		"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio", "-action", "reboot=" + restart,
 		"-machine", b.machine, "-accel", accelerator, "-cpu", cpu, "-smp", strconv.Itoa(cmp.Or(guest.Processors, 2)),
 		"-m", strconv.FormatInt(cmp.Or(guest.Memory, 3<<10), 10),
 		"-drive", "if=pflash,format=raw,readonly=on,file=" + option(h.firmware.code),
 		"-drive", "if=pflash,format=raw,snapshot=on,file=" + option(h.firmware.variables),
-		"-drive", "if=none,id=disk,snapshot=on," + disk,
+		"-drive", "if=none,id=disk,snapshot=" + throwAway + "," + disk,
 		"-device", "virtio-blk-pci,drive=disk,bootindex=1", "-device", "virtio-rng-pci",
 	}
 }
