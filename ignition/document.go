@@ -2,6 +2,7 @@ package ignition
 
 import (
 	"fmt"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -25,6 +26,16 @@ func newDocument() *document { return &document{Variant: "flatcar", Version: "1.
 // addText adds a file, in place of any that the OS or a baked disk image has there.
 func (d *document) addText(path string, perm mode, text string) {
 	d.Storage.Files = append(d.Storage.Files, file{Path: path, Mode: perm, Overwrite: true, Contents: resource{Inline: text}})
+}
+
+// addToUnit gives a unit a drop-in. A config lists each unit once.
+func (d *document) addToUnit(unitName, name, text string) {
+	i := slices.IndexFunc(d.Systemd.Units, func(u unit) bool { return u.Name == unitName })
+	if i < 0 {
+		i = len(d.Systemd.Units)
+		d.Systemd.Units = append(d.Systemd.Units, unit{Name: unitName})
+	}
+	d.Systemd.Units[i].DropIns = append(d.Systemd.Units[i].DropIns, dropIn{Name: name, Contents: text})
 }
 
 // runScript starts the command line of a script in /etc. From Flatcar 4628 on, /etc is mounted noexec, so a script there

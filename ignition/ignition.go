@@ -4,6 +4,7 @@ package ignition
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -35,6 +36,10 @@ type Node struct {
 	// Updates is empty for a node whose layers never change. Any other node takes updates that are signed by Keys.
 	Updates release.Updates
 	Keys    sign.Keyring
+	// Containerd, if set, is the config that containerd reads in place of its own.
+	Containerd string
+	// Files are further texts that all may read, by path.
+	Files map[string]string
 }
 
 // Render returns a node's config.
@@ -50,6 +55,13 @@ func Render(node Node) (Config, error) {
 	// so the bridge's file is named to come last.
 	if node.Kubelet != nil && node.Kubelet.Mode == release.Standalone {
 		doc.addText(hostpath.CNIConfig+"/99-imgctl-bridge.conflist", 0o644, kubelet.BridgeConfig)
+	}
+	if node.Containerd != "" {
+		doc.addText(hostpath.ContainerdConfig, 0o644, node.Containerd)
+		doc.addToUnit(hostpath.ContainerdUnit, dropInName, "[Service]\nEnvironment=CONTAINERD_CONFIG="+hostpath.ContainerdConfig+"\n")
+	}
+	for _, name := range slices.Sorted(maps.Keys(node.Files)) {
+		doc.addText(name, 0o644, node.Files[name])
 	}
 	if node.Updates != "" {
 		doc.addUpdates(node)

@@ -59,7 +59,7 @@ func (d *document) addDropIn(unitName, command string, templates ...kubelet.Temp
 	if len(kubelet.Variables(templates...)) > 0 {
 		text = fmt.Sprintf("[Unit]\nWants=%[1]s\nAfter=%[1]s\n\n%sEnvironmentFile=%s\n", hostpath.MetadataUnit, text, hostpath.Metadata)
 	}
-	d.Systemd.Units = append(d.Systemd.Units, unit{Name: unitName, DropIns: []dropIn{{Name: dropInName, Contents: text}}})
+	d.addToUnit(unitName, dropInName, text)
 }
 
 // expand writes a template's text through quote, and each variable's name through the format variable.

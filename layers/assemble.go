@@ -52,11 +52,25 @@ func (l Layer) Assemble(ctx context.Context, env source.Env, a arch.Arch, locked
 		Arch:      a,
 		Tree:      t,
 		BuiltFrom: builtFrom,
+		Undone:    takeScriptNotes(t),
 		Manifest:  sysext.Manifest{Components: sysext.ComponentsOf(t), Start: settings.Start, Replaces: settings.Replaces},
 	}
 	err = layer.WriteManifest()
 	openDirs(t)
 	return layer, err
+}
+
+// takeScriptNotes moves the commands of packages' scripts out of a tree's notes, and returns them by package.
+func takeScriptNotes(t *tree.Tree) map[string][]string {
+	undone := map[string][]string{}
+	t.Notes = slices.DeleteFunc(t.Notes, func(note tree.Note) bool {
+		_, name, found := strings.Cut(note.Path, scriptNotes)
+		if found {
+			undone[name] = append(undone[name], note.Text)
+		}
+		return found
+	})
+	return undone
 }
 
 // sourceFiles fetches all sources side by side, and joins their files in the order of the sources.

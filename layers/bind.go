@@ -11,11 +11,12 @@ import (
 type boundSource struct {
 	sourceSpec
 	input
+	site site
 }
 
-func (s sourceSpec) bind(v Version, in site) boundSource {
-	s = s.expand(v, in.arch)
-	return boundSource{sourceSpec: s, input: s.kind().input(s, in)}
+func (s sourceSpec) bind(in site) boundSource {
+	s = s.expand(in.version, in.arch)
+	return boundSource{sourceSpec: s, input: s.kind().input(s, in), site: in}
 }
 
 // sources returns the sources that apply to an origin and an architecture. The origin's own come first.
@@ -31,7 +32,7 @@ func (l Layer) bind(locked lock.Layer, a arch.Arch) []boundSource {
 	var bound []boundSource
 	add := func(d *Definition, origin string, v Version) {
 		for _, s := range d.sources(origin, a) {
-			bound = append(bound, s.bind(v, site{definition: d, layerID: l.ID, arch: a}))
+			bound = append(bound, s.bind(site{definition: d, layerID: l.ID, arch: a, version: v}))
 		}
 	}
 	add(l.Definition, locked.Origin, Version(locked.Version))

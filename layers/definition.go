@@ -37,6 +37,7 @@ type spec struct {
 	Format      int                     `yaml:"format" about:"The version of this file's format: 1"`
 	Description string                  `yaml:"description" about:"One line for people. It is no part of the image"`
 	Version     Version                 `yaml:"version" about:"Without it, that of the first package or module among the sources"`
+	Versions    map[string]Version      `yaml:"versions" about:"Those of further programs, each for {NAME_version}"`
 	Sources     []sourceSpec            `yaml:"sources" about:"Where the files come from"`
 	From        []string                `yaml:"from" about:"The origins to use, best first"`
 	Origins     map[string][]sourceSpec `yaml:"origins" about:"Alternative lists of sources, by name"`
@@ -48,6 +49,9 @@ type spec struct {
 	Replaces    []string                `yaml:"replaces" about:"Files of the OS that the layer may hide"`
 	Allow       []release.Allowance     `yaml:"allow" about:"Findings about the layer to let pass"`
 	Tests       []owntests.Entry        `yaml:"tests" about:"What the suite layers runs on each node that has the layer"`
+
+	Runtimes            map[string]Runtime            `yaml:"runtimes" about:"What containerd can run pods with"`
+	CredentialProviders map[string]CredentialProvider `yaml:"credentialProviders" about:"Programs with logins for kubelet"`
 }
 
 // Definition is a valid layer.yaml and the folder that it is in.
@@ -120,7 +124,7 @@ func parse(d *Definition, name string, data []byte) (*Definition, error) {
 	d.tests, err = owntests.Load(d.spec.Tests, d.dir, at.Key("tests"))
 	d.sum = digest.OfStrings(string(data), string(owntests.Encode(d.tests)))
 	_, allowErr := check.Allow(d.spec.Allow, "", at.Key("allow"))
-	return d, errors.Join(d.validateSources(), d.validateWiring(), allowErr, err)
+	return d, errors.Join(d.validateSources(), d.validateWiring(), d.validateOffers(), allowErr, err)
 }
 
 // Schema describes layer.yaml.
@@ -142,8 +146,8 @@ func below(name, dir string) bool { return name != dir && tree.Within(name, dir)
 func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 // sorted yields a map in the order of its keys, so that files and messages come out the same each time.
-func sorted(m map[string]string) iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
+func sorted[V any](m map[string]V) iter.Seq2[string, V] {
+	return func(yield func(string, V) bool) {
 		for _, key := range slices.Sorted(maps.Keys(m)) {
 			if !yield(key, m[key]) {
 				return

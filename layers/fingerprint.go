@@ -8,6 +8,7 @@ import (
 	"github.com/imgctl/imgctl/internal/base/arch"
 	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/source"
+	"github.com/imgctl/imgctl/internal/source/gomod"
 )
 
 // Fingerprint changes with the layer's own files: each layer.yaml, and the sources that are on the disk.
@@ -20,7 +21,7 @@ func (l Layer) Fingerprint(ctx context.Context, env source.Env, arches []arch.Ar
 	}
 	for _, a := range arches {
 		for _, s := range l.bind(locked, a) {
-			if !s.local() {
+			if _, isModule := s.input.(localGoInput); !s.local() && !isModule {
 				continue
 			}
 			part, err := s.fingerprint(ctx, env)
@@ -35,6 +36,10 @@ func (l Layer) Fingerprint(ctx context.Context, env source.Env, arches []arch.Ar
 
 // fingerprint describes a local source by its pin, or by its files if it has no pin.
 func (s boundSource) fingerprint(ctx context.Context, env source.Env) (string, error) {
+	if module, ok := s.input.(localGoInput); ok {
+		sum, err := gomod.LocalDigest(module.dir)
+		return sum.String(), err
+	}
 	pin, err := s.pin(ctx, env)
 	if err != nil || s.request() != "" {
 		text, _ := json.Marshal(pin) // A pin holds only text.

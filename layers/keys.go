@@ -48,9 +48,11 @@ func (k specKey) rewrite(change func(text string) string) {
 			(*value)[i] = change(text)
 		}
 	case *map[string]string:
-		*value = maps.Clone(*value)
-		for name, text := range sorted(*value) {
-			(*value)[name] = change(text)
+		written := *value
+		*value = maps.Clone(written)
+		clear(*value)
+		for name, text := range sorted(written) {
+			(*value)[change(name)] = change(text)
 		}
 	}
 }

@@ -23,13 +23,18 @@ import (
 const (
 	// licenseFact is beside a package's own files, and has the package's licence.
 	licenseFact = "/.license"
-	// usersFact is at the top, and has the system users that the packages need.
-	usersFact = "/.users"
+	// usersFact and groupsFact are at the top, and have the system accounts that the packages need.
+	usersFact  = "/.users"
+	groupsFact = "/.groups"
 )
 
 // parts returns a tree with a directory for each package that is needed. The directory holds what the package gives.
 func (in debInput) parts(ctx context.Context, env source.Env, pin lock.Debian) (*tree.Tree, error) {
 	key := []string{"deb parts", relink.Revision, in.id, string(in.arch), in.request()}
+	pin.Packages = slices.Concat(pin.Packages, in.own)
+	if pin.Complete = pin.Complete && !in.keys.Minimal; pin.Complete {
+		key = append(key, "complete", relink.CompleteRevision)
+	}
 	for _, p := range pin.Packages {
 		key = append(key, p.SHA256.String())
 	}
@@ -54,10 +59,13 @@ func spoolParts(w *spool.Writer, taken relink.Result, pinned []lock.Package) (*t
 			}
 		}
 	}
-	if len(taken.Users) == 0 {
-		return parts, nil
+	var errs []error
+	for fact, names := range map[string][]string{usersFact: taken.Users, groupsFact: sortedSet(taken.Groups)} {
+		if len(names) > 0 {
+			errs = append(errs, parts.Put(fact, tree.NewSymlink(strings.Join(names, " "))))
+		}
 	}
-	return parts, parts.Put(usersFact, tree.NewSymlink(strings.Join(taken.Users, " ")))
+	return parts, errors.Join(errs...)
 }
 
 // take unpacks the packages, and picks the files that the source asks for.
@@ -66,6 +74,19 @@ func (in debInput) take(ctx context.Context, env source.Env, pin lock.Debian) (r
 	if err != nil {
 		return relink.Result{}, err
 	}
+	taken, err := in.pick(env, packages, pin.Complete)
+	if err != nil {
+		return taken, err
+	}
+	for _, p := range packages {
+		for _, command := range p.Undone {
+			taken.Files[p.Name].Notef(scriptNotes+p.Name, "%s", command)
+		}
+	}
+	return taken, nil
+}
+
+func (in debInput) pick(env source.Env, packages []relink.Package, complete bool) (relink.Result, error) {
 	if len(in.keys.Commands) == 0 {
 		return relink.Whole(packages, in.keys.Names)
 	}
@@ -74,6 +95,8 @@ func (in debInput) take(ctx context.Context, env source.Env, pin lock.Debian) (r
 		Arch:     in.arch,
 		Packages: packages,
 		Named:    in.keys.Names,
+		Loads:    in.keys.Loads,
+		Complete: complete,
 		Commands: in.keys.Commands,
 		Include:  func(name string) bool { return tree.MatchesAny(in.keys.Include, name) },
 		Omit:     func(name string) bool { return tree.MatchesAny(in.omit, name) },
@@ -105,17 +128,32 @@ func (in debInput) unpack(ctx context.Context, env source.Env, pin lock.Debian) 
 	if err != nil {
 		return nil, err
 	}
-	users := map[string][]string{}
+	scripts := map[string]deb.Script{}
 	for i, p := range family.Packages {
-		if users[p.Name], err = controls[i].Users(); err != nil {
+		if scripts[p.Name], err = controls[i].Script(); err != nil {
 			return nil, err
 		}
 	}
 	packages := make([]relink.Package, len(trees))
 	for i, p := range pin.Packages {
-		packages[i] = relink.Package{Name: p.Name, Source: deb.SourceName(p), Files: trees[i], Users: users[p.Name]}
+		packages[i] = relink.Package{Name: p.Name, Source: deb.SourceName(p), Files: trees[i], Users: scripts[p.Name].Users}
+		if pin.Complete && slices.Contains(in.keys.Names, p.Name) {
+			if err := install(&packages[i], scripts[p.Name]); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return packages, nil
+}
+
+// scriptNotes starts the path of each note that has a command of a package's script, in place of a text for people.
+const scriptNotes = "/.script/"
+
+// install gives a package what its script would add, and notes the script's other commands.
+func install(p *relink.Package, script deb.Script) (err error) {
+	p.Groups = script.Groups
+	p.Installs, p.Undone, err = script.Apply(p.Files)
+	return err
 }
 
 // addCopyrights gives each package that was taken its copyright file, until no further package is needed for that.
@@ -164,19 +202,10 @@ func spoolBelow(w *spool.Writer, into *tree.Tree, dir string, files *tree.Tree) 
 		return err
 	}
 	into.Notes = append(into.Notes, files.Notes...)
-	spooled := map[*tree.Node]bool{}
+	if err := w.AddTree(files); err != nil {
+		return err
+	}
 	for name, node := range files.All() {
-		if node.Kind == tree.File && !spooled[node] {
-			r, err := node.Content.Open()
-			if err != nil {
-				return err
-			}
-			node.Content, err = w.Add(r)
-			if err := errors.Join(err, r.Close()); err != nil {
-				return err
-			}
-			spooled[node] = true
-		}
 		if err := into.Put(dir+name, node); err != nil {
 			return err
 		}

@@ -22,6 +22,8 @@ type kindTable struct {
 	Go      goKind      `yaml:",inline"`
 	Conda   condaKind   `yaml:",inline"`
 	Deb     debKind     `yaml:",inline"`
+	Sysext  sysextKind  `yaml:",inline"`
+	GitHub  githubKind  `yaml:",inline"`
 }
 
 // A kind is a struct of the keys that only its sources have. Its first key names the kind, and a source that gives
@@ -59,6 +61,8 @@ type traits struct {
 	// newest returns the newest upstream version that fits the partial version with which s was bound.
 	// It is nil if the source cannot tell.
 	newest func(ctx context.Context, env source.Env, s boundSource) (string, error)
+	// listsVersions is set if newest also takes an empty version, for the newest of all.
+	listsVersions bool
 }
 
 // site is where a source is used.
@@ -67,6 +71,7 @@ type site struct {
 	definition *Definition
 	layerID    string
 	arch       arch.Arch
+	version    Version
 }
 
 // An input is a source for one version and architecture.

@@ -38,7 +38,7 @@ func (l Layer) Validate() error {
 	for _, origin := range l.origins() {
 		sources := slices.Concat(l.Definition.spec.Origins[origin], l.Definition.spec.Sources)
 		derivable := slices.ContainsFunc(sources, sourceSpec.hasVersion) && !slices.ContainsFunc(sources, sourceSpec.usesVersion)
-		if l.version() == "" && !derivable {
+		if l.version() == "" && !derivable && !slices.ContainsFunc(sources, sourceSpec.listsVersions) {
 			return l.Definition.at.Errorf("the layer needs a version; add one, as in `version: \"1.0.0\"`")
 		}
 	}

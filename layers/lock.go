@@ -169,7 +169,7 @@ func (l Layer) lockOrigin(
 		}
 		locked.Inputs[a] = pins
 	}
-	if l.version() == "" {
+	if l.version() == "" && !l.followsNewest(origin, arches[0]) {
 		locked.Version = string(l.derivedVersion(locked, arches[0]))
 	}
 	switch {
@@ -207,7 +207,7 @@ func (l Layer) pins(ctx context.Context, env source.Env, locked lock.Layer, a ar
 // sameInput compares what two pins point to, and not how or when that was asked for.
 func sameInput(a, b lock.Pin) bool {
 	if a.Debian != nil && b.Debian != nil {
-		return slices.Equal(a.Debian.Packages, b.Debian.Packages)
+		return slices.Equal(a.Debian.Packages, b.Debian.Packages) && reflect.DeepEqual(a.File, b.File)
 	}
 	a.Request = b.Request
 	return reflect.DeepEqual(a, b)

@@ -21,18 +21,24 @@ func (l Layer) versionSource(origin string, a arch.Arch) (sourceSpec, bool) {
 	return sourceSpec{}, false
 }
 
+// followsNewest reports whether the layer leaves its version to a source that lists all versions.
+func (l Layer) followsNewest(origin string, a arch.Arch) bool {
+	s, resolvable := l.versionSource(origin, a)
+	return l.version() == "" && resolvable && s.listsVersions()
+}
+
 // newestVersion completes the layer's version, if that is partial and a source can tell how.
 func (l Layer) newestVersion(ctx context.Context, env source.Env, origin string, a arch.Arch) (Version, error) {
 	want := l.version()
 	s, resolvable := l.versionSource(origin, a)
-	if !want.partial() || !resolvable {
+	if !l.followsNewest(origin, a) && (!want.partial() || !resolvable) {
 		return want, nil
 	}
 	ask := s.traits().newest
 	if s.VersionURL != "" {
 		ask = versionAtURL
 	}
-	answer, err := ask(ctx, env, s.bind(want, site{definition: l.Definition, layerID: l.ID, arch: a}))
+	answer, err := ask(ctx, env, s.bind(site{definition: l.Definition, layerID: l.ID, arch: a, version: want}))
 	if err != nil {
 		return "", s.at.Wrap(err)
 	}

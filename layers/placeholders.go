@@ -14,10 +14,11 @@ var (
 	versionPlaceholder = regexp.MustCompile(`\{(version|major|minor|patch)\}`)
 )
 
-// placeholders returns what each {name} in a source stands for.
-func placeholders(v Version, a arch.Arch) map[string]string {
+// placeholders returns what each {name} in the source stands for.
+func (s sourceSpec) placeholders(v Version, a arch.Arch) map[string]string {
 	parts := append(strings.SplitN(string(v), ".", 3), "0", "0")
-	return map[string]string{
+	values := map[string]string{
+		"{arch}":         cmp.Or(s.ArchNames[a], string(a)),
 		"{version}":      string(v),
 		"{major}":        parts[0],
 		"{minor}":        parts[1],
@@ -26,6 +27,10 @@ func placeholders(v Version, a arch.Arch) map[string]string {
 		"{uname_arch}":   a.Uname(),
 		"{systemd_arch}": a.Systemd(),
 	}
+	for name, other := range s.versions {
+		values["{"+name+"_version}"] = string(other)
+	}
+	return values
 }
 
 // mapText returns a copy of the source in which change was applied to all text that may have placeholders.
@@ -44,7 +49,7 @@ func (s sourceSpec) mapText(change func(key, text string) string) sourceSpec {
 // expand returns a copy of the source with its placeholders filled in. A text of which nothing would be left stays as
 // it is written, so that the source keeps its kind.
 func (s sourceSpec) expand(v Version, a arch.Arch) sourceSpec {
-	values := placeholders(v, a)
+	values := s.placeholders(v, a)
 	return s.mapText(func(_, text string) string {
 		filled := placeholder.ReplaceAllStringFunc(text, func(name string) string { return values[name] })
 		return cmp.Or(filled, text)
@@ -53,7 +58,7 @@ func (s sourceSpec) expand(v Version, a arch.Arch) sourceSpec {
 
 // usesVersion reports whether the source differs between versions of the layer.
 func (s sourceSpec) usesVersion() bool {
-	uses := false
+	uses := s.listsVersions()
 	s.mapText(func(_, text string) string {
 		uses = uses || versionPlaceholder.MatchString(text)
 		return text

@@ -2,11 +2,15 @@ package layers
 
 import (
 	"cmp"
+	"errors"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/base/suggest"
 	"github.com/imgctl/imgctl/internal/format/tree"
+	"github.com/imgctl/imgctl/internal/format/unitfile"
 )
 
 // destination is where the source's root goes in the layer.
@@ -40,19 +44,31 @@ func (s sourceSpec) place(destination, name string) string {
 	if !wanted || tree.MatchesAny(s.Omit, name) {
 		return ""
 	}
-	return tree.Clean(destination + name)
+	return tree.Clean(destination + s.renamed(name))
 }
 
-// selected applies strip, only, omit, to and mode, in that order.
+// renamed returns a clean path as `rename:` has it. Of the keys that are the path or its parents, the longest counts.
+func (s sourceSpec) renamed(name string) string {
+	result := name
+	longest := ""
+	for from, to := range s.Rename {
+		if from = tree.Clean(from); tree.Within(name, from) && len(from) > len(longest) {
+			longest, result = from, tree.Clean(to)+name[len(from):]
+		}
+	}
+	return result
+}
+
+// selected applies strip, only, omit, rename, to and mode, in that order.
 func (s sourceSpec) selected(files *tree.Tree) (*tree.Tree, error) {
 	destination := s.destination()
-	if s.Strip == 0 && s.Only == nil && s.Omit == nil && s.Mode == 0 && destination == "/" {
+	if s.Strip == 0 && s.Only == nil && s.Omit == nil && s.Rename == nil && s.Mode == 0 && destination == "/" {
 		return files, nil
 	}
 	out := tree.New()
 	var names []string
 	for name, node := range files.All() {
-		if kept := s.stripped(name); kept != "" && s.Only != nil {
+		if kept := s.stripped(name); kept != "" && len(s.Only)+len(s.Rename) > 0 {
 			names = append(names, kept[1:])
 		}
 		name = s.place(destination, name)
@@ -66,7 +82,7 @@ func (s sourceSpec) selected(files *tree.Tree) (*tree.Tree, error) {
 			return nil, s.at.Errorf("%w; strip fewer folders, or narrow the source with `only:`", err)
 		}
 	}
-	if err := s.checkOnly(names); err != nil {
+	if err := errors.Join(s.checkOnly(names), s.checkRename(names), s.checkTo(out)); err != nil {
 		return nil, err
 	}
 	for _, note := range files.Notes {
@@ -87,4 +103,38 @@ func (s sourceSpec) checkOnly(names []string) error {
 		}
 	}
 	return nil
+}
+
+// checkRename refuses a key of `rename:` that is none of names.
+func (s sourceSpec) checkRename(names []string) error {
+	for from := range sorted(s.Rename) {
+		if name := tree.Clean(from)[1:]; !slices.Contains(names, name) {
+			return s.at.Key("rename").Errorf("the source has no %q; %s", from, suggest.Hint(name, names))
+		}
+	}
+	return nil
+}
+
+// checkTo refuses a `to:` that was surely meant as the path of the one file that it has become the folder of.
+func (s sourceSpec) checkTo(selected *tree.Tree) error {
+	to := s.destination()
+	var files []string
+	for name, node := range selected.All() {
+		if !node.IsDir() {
+			files = append(files, name)
+		}
+	}
+	if len(files) != 1 || strings.HasSuffix(to, "/") {
+		return nil
+	}
+	to = tree.Clean(to)
+	isCommand := slices.Contains([]string{"/usr/bin", "/usr/local/bin", "/usr/local/sbin"}, merged(path.Dir(to)))
+	isUnit := merged(path.Dir(to)) == hostpath.Units && unitfile.Startable(path.Base(to))
+	isSettings := slices.Contains([]string{".conf", ".rules", ".toml", ".yaml", ".json"},
+		path.Ext(to)) && path.Ext(to) == path.Ext(files[0])
+	if !isCommand && !isUnit && !isSettings {
+		return nil
+	}
+	return s.at.Key("to").Errorf("this names a folder, so the source's one file would be %s; "+
+		"write `to: %s` and `rename: {%s: %s}`, or end the path with /", files[0], path.Dir(to), files[0][len(to)+1:], path.Base(to))
 }

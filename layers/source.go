@@ -23,16 +23,20 @@ type sourceSpec struct {
 	Verify verifyKeys `yaml:",inline"`
 
 	// The general keys, which a source of any kind may have.
-	Arch       []arch.Arch `yaml:"arch"`
-	Strip      int         `yaml:"strip" about:"How many leading folders to remove"`
-	Only       []string    `yaml:"only" fill:"placeholders" about:"Paths or patterns to take"`
-	Omit       []string    `yaml:"omit" fill:"placeholders" about:"Paths or patterns to leave out"`
-	To         string      `yaml:"to" fill:"placeholders" about:"Where the source's root goes"`
-	Mode       tree.Perm   `yaml:"mode"`
-	License    string      `yaml:"license"`
-	VersionURL string      `yaml:"version_url" fill:"placeholders"`
+	Arch       []arch.Arch          `yaml:"arch"`
+	ArchNames  map[arch.Arch]string `yaml:"archNames" about:"What {arch} stands for on each architecture"`
+	Strip      int                  `yaml:"strip" about:"How many leading folders to remove"`
+	Only       []string             `yaml:"only" fill:"placeholders" about:"Paths or patterns to take"`
+	Omit       []string             `yaml:"omit" fill:"placeholders" about:"Paths or patterns to leave out"`
+	Rename     map[string]string    `yaml:"rename" fill:"placeholders" about:"New paths for files or folders"`
+	To         string               `yaml:"to" fill:"placeholders" about:"Where the source's root goes"`
+	Mode       tree.Perm            `yaml:"mode"`
+	License    string               `yaml:"license"`
+	VersionURL string               `yaml:"version_url" fill:"placeholders"`
 
 	at yamlfile.Place
+	// versions is the definition's `versions:`.
+	versions map[string]Version
 	// literal is set for a path from the command line, in which braces are only braces.
 	literal bool
 }
@@ -40,7 +44,8 @@ type sourceSpec struct {
 // verifyKeys say which bytes a file must have. Several kinds share these keys, through traits.verifiedBy.
 type verifyKeys struct {
 	SHA256      digest.SHA256 `yaml:"sha256"`
-	ChecksumURL string        `yaml:"checksum_url" fill:"placeholders" about:"A file with its SHA-256"`
+	SHA512      digest.SHA512 `yaml:"sha512"`
+	ChecksumURL string        `yaml:"checksum_url" fill:"placeholders" about:"A file with its SHA-256 or SHA-512"`
 }
 
 // kind returns the kind of a valid source.
@@ -50,6 +55,8 @@ func (s sourceSpec) traits() traits { return s.kind().traits(s) }
 
 // hasVersion reports whether the source's pin can give a layer its version.
 func (s sourceSpec) hasVersion() bool { return s.traits().version != nil }
+
+func (s sourceSpec) listsVersions() bool { return s.traits().listsVersions }
 
 func (s sourceSpec) validate() error {
 	given := slices.Sorted(slices.Values(kindNames(s.Kinds.given())))
@@ -84,6 +91,13 @@ func (s sourceSpec) validateValues() error {
 		return s.at.Key("license").Errorf("%q is not an SPDX expression; write it as in Apache-2.0 or GPL-2.0-or-later", s.License)
 	case slices.Contains(strings.Split(s.To, "/"), ".."):
 		return s.at.Key("to").Errorf("write the path without ..")
+	case !s.Verify.SHA256.IsZero() && s.Verify.SHA512 != "":
+		return s.at.Key("sha512").Errorf("one digest is enough; remove this or sha256")
+	}
+	for from, to := range sorted(s.Rename) {
+		if tree.Clean(from) == "/" || tree.Clean(to) == "/" || slices.Contains(strings.Split(to, "/"), "..") {
+			return s.at.Key("rename").Key(from).Errorf("give a path of the source and its new path, without ..")
+		}
 	}
 	return nil
 }
@@ -107,7 +121,7 @@ func (s sourceSpec) misplacedKeys() []string {
 }
 
 func (s sourceSpec) validatePlaceholders() error {
-	known := slices.Collect(maps.Keys(placeholders("", arch.AMD64)))
+	known := slices.Collect(maps.Keys(s.placeholders("", arch.AMD64)))
 	var errs []error
 	s.mapText(func(key, text string) string {
 		for _, name := range placeholder.FindAllString(text, -1) {

@@ -3,6 +3,7 @@
 package layers_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -95,6 +96,11 @@ func checkOnFlatcar(t *testing.T, lts bool, want []string, node ...sysext.Layer)
 	noError(t, err)
 	findings, err := layercheck.Check(profile, node...)
 	noError(t, err)
+	for _, l := range node {
+		if definition, err := layers.Stock(l.ID); err == nil {
+			findings = layers.Layer{ID: l.ID, Definition: definition}.Allowances().Sift(findings)
+		}
+	}
 	var got, full []string
 	for _, f := range findings {
 		got = append(got, string(f.Severity)+" "+f.Path)
@@ -154,12 +160,9 @@ func TestStockToolLayer(t *testing.T) {
 func TestStockToolLayersShareANode(t *testing.T) {
 	t.Parallel()
 	var node []sysext.Layer
-	for _, name := range layers.StockNames() {
-		if _, isTool := stockTools[name]; isTool {
-			node = append(node, stockTool(t, name))
-		} else if name != "kubernetes" && name != "containerd2" { // Each has tests of its own.
-			t.Errorf("the stock layer %s is not tested", name)
-		}
+	// TestVMCatalog takes all stock layers, some of which compile for minutes.
+	for _, name := range append(slices.Sorted(maps.Keys(stockTools)), "chrony", "crun", "haproxy", "sysstat") {
+		node = append(node, stockTool(t, name))
 	}
 	checkOnFlatcar(t, false, nil, node...)
 }

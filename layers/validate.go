@@ -18,7 +18,13 @@ func (d *Definition) validateSources() error {
 	validate := func(sources []sourceSpec, at yamlfile.Place) {
 		for i := range sources {
 			sources[i].at = at.Index(i)
+			sources[i].versions = d.spec.Versions
 			errs = append(errs, sources[i].validate())
+		}
+	}
+	for name := range sorted(d.spec.Versions) {
+		if !programName.MatchString(name) {
+			errs = append(errs, d.at.Key("versions").Key(name).Errorf("the name goes into {NAME_version}; use only letters and _"))
 		}
 	}
 	validate(d.spec.Sources, d.at.Key("sources"))
@@ -38,8 +44,9 @@ func (d *Definition) checkOrigins(names []string, at yamlfile.Place) error {
 }
 
 var (
-	moduleName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
-	sysctlKey  = regexp.MustCompile(`^[a-z][A-Za-z0-9_./*-]*$`)
+	programName = regexp.MustCompile(`^[A-Za-z_]+$`)
+	moduleName  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
+	sysctlKey   = regexp.MustCompile(`^[a-z][A-Za-z0-9_./*-]*$`)
 	// stateDirs are where a node can write, and keeps what it wrote or starts afresh.
 	stateDirs = []string{"/var", "/etc", "/opt", "/run", "/srv"}
 )

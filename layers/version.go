@@ -32,9 +32,9 @@ func (v *Version) UnmarshalText(text []byte) error {
 // partial reports whether v can stand for the newest full version that starts with it.
 func (v Version) partial() bool { return partialForm.MatchString(string(v)) }
 
-// covers reports whether other is v, or a fuller version that starts with the partial v.
+// covers reports whether other is v, or a fuller version that starts with the partial v. An empty v covers all.
 func (v Version) covers(other Version) bool {
-	return v == other || v.partial() && strings.HasPrefix(string(other), string(v)+".")
+	return v == "" || v == other || v.partial() && strings.HasPrefix(string(other), string(v)+".")
 }
 
 // older compares versions of layers and of packages alike. A pre-release is older than its final release.

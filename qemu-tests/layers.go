@@ -27,14 +27,15 @@ func WithMinimalNodes(r release.Release) release.Release {
 }
 
 func onAnyNode(l release.Layer, nodes []release.Node) bool {
-	return slices.ContainsFunc(nodes, func(n release.Node) bool { return n.Arch == l.Arch && slices.Contains(n.Layers, l.ID) })
+	return slices.ContainsFunc(nodes, func(n release.Node) bool { return n.Has(l) })
 }
 
 func isMinimal(n release.Node) bool { return n.Ignition == release.File{} }
 
 func layerScenario(id string) string { return "layer-" + id }
 
-// testScenarios returns one scenario for each of a node's layers that has tests, and one for the node's own tests.
+// testScenarios returns one scenario for each of a node's layers that has tests, one for the node's own tests, and one for
+// its runtimes.
 func testScenarios(r release.Release, n release.Node) (all []scenario) {
 	for _, l := range r.LayersOf(n) {
 		if l.HasTests() {
@@ -43,6 +44,9 @@ func testScenarios(r release.Release, n release.Node) (all []scenario) {
 	}
 	if n.HasTests() {
 		all = append(all, testScenario("node", n.Tests, n))
+	}
+	if len(n.Runtimes) > 0 && n.Kubelet != nil {
+		all = append(all, scenario{name: "runtimes", tests: r.RuntimeClasses, run: layersRuntimes})
 	}
 	return all
 }

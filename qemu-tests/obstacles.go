@@ -6,6 +6,7 @@ import (
 
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/fault"
+	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/lab/guest"
 )
 
@@ -20,7 +21,7 @@ func (q Request) obstacles(n release.Node) error {
 	for _, f := range config.Storage.Files {
 		resources = append(resources, f.Contents)
 		resources = append(resources, f.Append...)
-		if f.Path == "/etc/flatcar/enabled-sysext.conf" && q.Target.OS.Traits().DownloadsExtensions {
+		if f.Path == hostpath.OptionalExtensions && q.Target.OS.Traits().DownloadsExtensions {
 			found = append(found, "has Flatcar download the extensions in "+f.Path)
 		}
 	}

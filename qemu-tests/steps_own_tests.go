@@ -35,11 +35,12 @@ func testCommand(t owntests.Test, dir string) string {
 	}
 	return fmt.Sprintf(`mkdir -p %[1]s; cd %[1]s; rm -f %[2]s output
 		%[3]s
-		chmod +x %[2]s; status=0; SECONDS=0
+		chmod +x %[2]s; status=0; SECONDS=0; export TEST_IMAGE=%[7]s
 		timeout --kill-after=5 %[4]d %[5]s >output 2>&1 || status=$?
 		if ((status != 0 && SECONDS >= %[4]d)); then status=%[6]s; fi
 		echo $status; tail -c 1M output`,
-		shellescape.Quote(dir), path.Base(script), guest.WriteFile(script, t.Script), int(t.Limit().Seconds()), launch, timedOut)
+		shellescape.Quote(dir), path.Base(script), guest.WriteFile(script, t.Script), int(t.Limit().Seconds()), launch, timedOut,
+		guest.BusyboxImage)
 }
 
 // judgeTest returns nil if what testCommand printed shows a pass.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/imgctl/imgctl/internal/artifact/lock"
 	"github.com/imgctl/imgctl/internal/base/arch"
+	"github.com/imgctl/imgctl/internal/baseos/flatcar"
 	"github.com/imgctl/imgctl/internal/source"
 )
 
@@ -18,6 +19,8 @@ type Request struct {
 	Arches []arch.Arch
 	// DiskFiles are the names of the disks to pin.
 	DiskFiles []string
+	// Extensions are the optional ones that nodes turn on.
+	Extensions []string
 }
 
 // System returns the requested system, with the lock's pin if that fits the request.
@@ -33,6 +36,11 @@ func (r Request) System(pin *lock.OS) System {
 // Offline, a system that was never locked makes do with its built-in profile.
 func (r Request) Stale(env source.Env, pin *lock.OS) string {
 	system := r.System(pin)
+	for _, name := range r.Extensions {
+		if system.Pin() != nil && pin.Files[r.Arches[0]][flatcar.OptionalFile(name)].IsZero() {
+			return "its extension " + name + " is not locked"
+		}
+	}
 	switch {
 	case !system.Traits().Versioned, system.Pin() != nil, pin == nil && env.Offline:
 		return ""
@@ -52,6 +60,9 @@ func (r Request) Lock(ctx context.Context, env source.Env, old *lock.OS, update 
 	}
 	env.Log.Stepf("locking %s", r.Name)
 	pin, err := r.resolve(ctx, env, old, update)
+	if err == nil {
+		err = flatcar.PinOptional(ctx, env, *pin, r.Extensions)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("locking %s: %w", r.Name, err)
 	}

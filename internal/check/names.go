@@ -65,6 +65,7 @@ var (
 	MissingInterpreter = named("missing-interpreter", "A script whose interpreter the node lacks")
 	MissingLibrary     = named("missing-library", "A loader, a library or a version of glibc that the node lacks")
 	MixedVersions      = named("mixed-versions", "A client and its daemon from different builds")
+	PackageScript      = named("package-script", "A command in the script of a Debian package that nothing in the layer stands in for")
 	Noexec             = named("noexec", "A program that is run from `/etc`, where that is mounted with `noexec`")
 )
 

@@ -18,6 +18,7 @@ import (
 	"github.com/imgctl/imgctl/internal/check/osprofile"
 	"github.com/imgctl/imgctl/internal/dist"
 	"github.com/imgctl/imgctl/internal/format/sysext"
+	"github.com/imgctl/imgctl/internal/kube/containerd"
 	"github.com/imgctl/imgctl/internal/project"
 	"github.com/imgctl/imgctl/internal/project/nodeconfig"
 	"github.com/imgctl/imgctl/internal/source"
@@ -104,6 +105,13 @@ func (b building) addAll(ctx context.Context) (release.Release, error) {
 			return r, err
 		}
 		r.Nodes = append(r.Nodes, added...)
+	}
+	var runtimes []string
+	for _, n := range r.Nodes {
+		runtimes = append(runtimes, n.Runtimes...)
+	}
+	if len(runtimes) > 0 {
+		r.RuntimeClasses = b.out.Add("manifests/runtime-classes.yaml", containerd.Classes(runtimes))
 	}
 	return r, nil
 }

@@ -16,7 +16,7 @@ func (p *Project) CheckLayers(judge check.Judge, all []Assembled) error {
 	var nodes []layercheck.Node
 	var unreadable []error
 	for _, n := range p.Nodes {
-		node := layercheck.Node{Layers: n.Layers, Allow: n.Allowed}
+		node := layercheck.Node{Layers: n.Layers, Extensions: n.FlatcarExtensions, Allow: n.Allowed}
 		snippets, err := p.Snippets(n)
 		unreadable = append(unreadable, err)
 		for _, s := range snippets {

@@ -48,7 +48,7 @@ func (o LockOptions) validate(layerIDs []string) error {
 
 // OSRequest returns the system that the project asks for.
 func (p *Project) OSRequest() baseos.Request {
-	return baseos.Request{Name: p.OS, Arches: p.Arch, DiskFiles: images.BaseFiles()}
+	return baseos.Request{Name: p.OS, Arches: p.Arch, DiskFiles: images.BaseFiles(), Extensions: p.extensions()}
 }
 
 // Pins is a lock that fits the project.

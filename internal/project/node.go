@@ -15,6 +15,7 @@ import (
 	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/kube/kubelet"
 	"github.com/imgctl/imgctl/internal/kube/selfhosted"
+	"github.com/imgctl/imgctl/layers"
 )
 
 // Node is one kind of node. Its files are relative to the project.
@@ -30,11 +31,14 @@ type Node struct {
 	TestEntries []owntests.Entry    `yaml:"tests" about:"What the suite layers runs on the node"`
 	Guest       release.Guest       `yaml:"guest" about:"The hardware that test and boot give the node"`
 
+	FlatcarExtensions []string `yaml:"flatcarExtensions" about:"Flatcar's own extensions to turn on, such as zfs"`
+
 	Name  string          `yaml:"-"`
 	At    yamlfile.Place  `yaml:"-"`
 	Tests []owntests.Test `yaml:"-"`
 	// Allowed has the entries of Allow, and those of the node's layers.
 	Allowed check.Allowances `yaml:"-"`
+	Offers  layers.Offers    `yaml:"-"`
 }
 
 var (
@@ -63,13 +67,22 @@ func (p *Project) addNodes(entries map[string]Node, at yamlfile.Place) error {
 		}
 		n.Allowed = allowed
 		n.Tests, err = owntests.Load(n.TestEntries, p.Dir, n.At.Key("tests"))
-		errs = append(errs, err, validateGuest(n.Guest, n.At.Key("guest")))
+		errs = append(errs, err, validateGuest(n.Guest, n.At.Key("guest")), n.validateExtensions())
+		n.FlatcarExtensions = sortedSet(n.FlatcarExtensions)
+		n.Offers, err = layers.OffersOf(p.layersOf(n))
+		errs = append(errs, err)
 		p.Nodes = append(p.Nodes, n)
 		if n.Kubelet.Mode == release.SelfHosted && p.PodTools == nil {
 			errs = append(errs, p.addPodTools(n.At.Key("kubelet").Key("mode")))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// layersOf returns those of a node's layers that could be loaded.
+func (p *Project) layersOf(n Node) []layers.Layer {
+	return slices.DeleteFunc(slices.Clone(p.Layers),
+		func(l layers.Layer) bool { return l.Definition == nil || !slices.Contains(n.Layers, l.ID) })
 }
 
 // addPodTools adds the tools of a self-hosted kubelet's container image. at is the place that asks for such a kubelet.

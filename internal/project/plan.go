@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/imgctl/imgctl/internal/artifact/lock"
 	"github.com/imgctl/imgctl/internal/artifact/release"
@@ -14,6 +15,8 @@ import (
 	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/format/sysext"
+	"github.com/imgctl/imgctl/internal/kube/containerd"
+	"github.com/imgctl/imgctl/internal/kube/credentials"
 	"github.com/imgctl/imgctl/internal/kube/kubelet"
 	"github.com/imgctl/imgctl/internal/kube/selfhosted"
 )
@@ -92,10 +95,23 @@ func (n Node) kubernetes(judge check.Judge, versions map[string]string) (*Kubern
 
 func (n Node) kubeletPlan(version string) (kubelet.Plan, []check.Finding, error) {
 	settings := n.Kubelet
+	settings.Labels, settings.Flags = map[string]string{}, map[string]string{}
+	maps.Copy(settings.Labels, n.Kubelet.Labels)
+	maps.Copy(settings.Flags, n.Kubelet.Flags)
 	if settings.Mode == release.SelfHosted {
-		settings.Labels = map[string]string{}
-		maps.Copy(settings.Labels, n.Kubelet.Labels)
 		settings.Labels[selfhosted.Label] = n.Name
+	}
+	for name := range n.Offers.Runtimes {
+		settings.Labels[containerd.Label(name)] = "true"
+	}
+	if len(n.Offers.CredentialProviders) > 0 {
+		for name := range n.Kubelet.Flags {
+			if credentials.Flags()[strings.TrimLeft(name, "-")] != "" {
+				return kubelet.Plan{}, nil, n.At.Key("kubelet").Key("flags").Key(name).Errorf(
+					"a layer of the node has `credentialProviders:`, which sets this; remove it, and name your provider in a layer too")
+			}
+		}
+		maps.Copy(settings.Flags, credentials.Flags())
 	}
 	return kubelet.Review(settings, version, n.At.Key("kubelet"))
 }

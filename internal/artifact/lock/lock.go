@@ -50,7 +50,7 @@ type Layer struct {
 	Inputs map[arch.Arch][]Pin `yaml:"inputs"`
 }
 
-// Pin is the answer to one request. Exactly one of its pointers is set.
+// Pin is the answer to one request. One of its pointers is set, or File and Debian for a .deb file.
 type Pin struct {
 	// Request is the source as it was asked for. A source that asks for something else needs a new pin.
 	Request string  `yaml:"request"`
@@ -64,6 +64,8 @@ type Pin struct {
 // Blob pins a download or an archive.
 type Blob struct {
 	SHA256 digest.SHA256 `yaml:"sha256"`
+	// URL is set if the request does not tell it.
+	URL string `yaml:"url,omitempty"`
 }
 
 // Image pins a container image by the manifest for one architecture.
@@ -94,6 +96,8 @@ type Debian struct {
 	Suite    string    `yaml:"suite"`
 	Date     string    `yaml:"date"`
 	Packages []Package `yaml:"packages"`
+	// Complete is set if a tool comes with all that belongs to it. An older pin lacks that, and so keeps giving the same files.
+	Complete bool `yaml:"complete,omitempty"`
 }
 
 // Package pins a Debian package. Its path is within any mirror.

@@ -30,7 +30,13 @@ type Node struct {
 	// Tests holds the node's own `tests:`, if it has any.
 	Tests File  `json:"tests,omitzero"`
 	Guest Guest `json:"guest,omitzero"`
+	// Runtimes names those that the node's layers add to containerd.
+	Runtimes          []string `json:"runtimes,omitempty"`
+	FlatcarExtensions []string `json:"flatcarExtensions,omitempty"`
 }
+
+// Has reports whether the node boots a layer.
+func (n Node) Has(l Layer) bool { return l.Arch == n.Arch && slices.Contains(n.Layers, l.ID) }
 
 // HasTests reports whether the node has a file of tests.
 func (n Node) HasTests() bool { return n.Tests != File{} }

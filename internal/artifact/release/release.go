@@ -34,6 +34,8 @@ type Release struct {
 	Nodes  []Node  `json:"nodes"`
 	// Keys has the fingerprints of the keys that the nodes trust. Nothing is ever verified by this list.
 	Keys []string `json:"keys,omitempty"`
+	// RuntimeClasses has a manifest for each runtime of any node. It is empty if there is none.
+	RuntimeClasses File `json:"runtimeClasses,omitzero"`
 	// DiskImages are added by `imgctl image`.
 	DiskImages []DiskImage `json:"images,omitempty"`
 }
@@ -112,6 +114,9 @@ func (r Release) Files() []File {
 	for _, n := range r.Nodes {
 		files = append(files, n.files()...)
 	}
+	if r.RuntimeClasses != (File{}) {
+		files = append(files, r.RuntimeClasses)
+	}
 	for _, i := range r.DiskImages {
 		files = append(files, i.Files()...)
 	}
@@ -128,7 +133,7 @@ func (r Release) System() string {
 
 // LayersOf returns the layers that a node boots.
 func (r Release) LayersOf(n Node) []Layer {
-	return slices.DeleteFunc(slices.Clone(r.Layers), func(l Layer) bool { return l.Arch != n.Arch || !slices.Contains(n.Layers, l.ID) })
+	return slices.DeleteFunc(slices.Clone(r.Layers), func(l Layer) bool { return !n.Has(l) })
 }
 
 // Select returns the nodes of an architecture, or only the named node if name is not empty. An empty architecture

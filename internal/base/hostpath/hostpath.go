@@ -10,6 +10,8 @@ const (
 	ExtensionImages = "/opt/extensions"
 	// ExtensionReleases holds each layer's extension-release file.
 	ExtensionReleases = "/usr/lib/extension-release.d"
+	// OptionalExtensions lists the extensions of its own that Flatcar downloads as it boots.
+	OptionalExtensions = "/etc/flatcar/enabled-sysext.conf"
 	// Units holds a layer's systemd units.
 	Units = "/usr/lib/systemd/system"
 )
@@ -55,6 +57,14 @@ const (
 	// KubeadmUnit runs kubeadm once, if there is a KubeadmConfig.
 	KubeadmUnit   = "imgctl-kubeadm.service"
 	KubeadmScript = "/usr/libexec/kubernetes/run-kubeadm"
+)
+
+// containerd.
+const (
+	ContainerdUnit = "containerd.service"
+	// ContainerdDefaults is the config that containerd comes with. A node that changes a setting has ContainerdConfig instead.
+	ContainerdDefaults = "/usr/share/containerd/config.toml"
+	ContainerdConfig   = Settings + "/containerd.toml"
 )
 
 // Updates of the OS.

@@ -205,6 +205,8 @@ func Profile(ctx context.Context, env source.Env, pin lock.OS, a arch.Arch) (osp
 		Major:              majorOf(pin.Version),
 		Extensions:         map[string]*tree.Tree{},
 		PlatformExtensions: map[string]*tree.Tree{},
+		OptionalExtensions: map[string]*tree.Tree{},
+		ContainerdConfig:   osprofile.FlatcarContainerd,
 	}
 	var err error
 	if p.Base, err = listed(contentsFile); err != nil {
@@ -226,10 +228,12 @@ func Profile(ctx context.Context, env source.Env, pin lock.OS, a arch.Arch) (osp
 	// An older lock pins no platform's listing, and none is fetched for it.
 	for file := range pin.Files[a] {
 		name, isListing := strings.CutSuffix(file, listingSuffix)
-		if !isListing || !strings.HasPrefix(name, platformPrefix) {
-			continue
+		if optional, isOptional := strings.CutPrefix(name, osprofile.OptionalPrefix); isListing && isOptional {
+			p.OptionalExtensions[optional], err = listed(file)
+		} else if isListing && strings.HasPrefix(name, platformPrefix) {
+			p.PlatformExtensions[name], err = listed(file)
 		}
-		if p.PlatformExtensions[name], err = listed(file); err != nil {
+		if err != nil {
 			return p, err
 		}
 	}

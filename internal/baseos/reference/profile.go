@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/imgctl/imgctl/internal/base/arch"
+	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/check/osprofile"
 	"github.com/imgctl/imgctl/internal/format/tree"
 	"github.com/imgctl/imgctl/internal/source"
@@ -48,6 +49,7 @@ func (s System) Profile(ctx context.Context, env source.Env, a arch.Arch, extra 
 	if err := errors.Join(baseErr, containerdErr, err); err != nil {
 		return osprofile.Profile{}, env.Cache.Damaged(kind, key, err)
 	}
+	config, err := files.ReadFile("files/containerd" + hostpath.ContainerdDefaults)
 	return osprofile.Profile{
 		Name:       s.title,
 		StandsIn:   true,
@@ -55,7 +57,9 @@ func (s System) Profile(ctx context.Context, env source.Env, a arch.Arch, extra 
 		Glibc:      string(glibc),
 		Base:       base,
 		Extensions: map[string]*tree.Tree{containerdName: containerd},
-	}, nil
+
+		ContainerdConfig: string(config),
+	}, err
 }
 
 func readListing(file string) (*tree.Tree, error) {

@@ -12,13 +12,14 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/check"
 )
 
 const (
-	containerdUnit     = "containerd.service"
+	containerdUnit     = hostpath.ContainerdUnit
 	containerdConfig   = "/etc/containerd/config.toml"
-	containerdDefaults = "/usr/share/containerd/config.toml"
+	containerdDefaults = hostpath.ContainerdDefaults
 )
 
 // containerdSkipsConfig reports whether nothing points containerd to containerdConfig.
@@ -102,6 +103,10 @@ func (s containerdSettings) defaultRuntime() string {
 func (m *machine) containerd() {
 	if at, _ := m.node.Flatcar.Unit(containerdUnit); at == "" || at == check.Mask {
 		return
+	}
+	if file := m.containerdFile(); file != hostpath.ContainerdConfig && m.node.Written.Get(hostpath.ContainerdConfig) != nil {
+		m.blame(file, check.IgnoredSetting.Warning("containerd reads this in place of "+hostpath.ContainerdConfig+
+			", so the node's runtimes and registries are not set up", "name the file under the node's `containerd:` instead"))
 	}
 	at, main, readable := m.containerdPart(m.containerdFile())
 	if !readable {

@@ -11,13 +11,13 @@ import (
 	"github.com/imgctl/imgctl/internal/base/arch"
 	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/check"
+	"github.com/imgctl/imgctl/internal/check/osprofile"
 	"github.com/imgctl/imgctl/internal/format/sysext"
 	"github.com/imgctl/imgctl/internal/format/tree"
 )
 
 const (
-	// optionalExtensions lists the extensions of its own that Flatcar downloads at the first boot.
-	optionalExtensions = "/etc/flatcar/enabled-sysext.conf"
+	optionalExtensions = hostpath.OptionalExtensions
 	// imageBlock divides the size of every extension image that can be mounted.
 	imageBlock = 4096
 
@@ -75,8 +75,11 @@ func (m *machine) mergeExtensions() {
 			}
 		}
 	}
-	if match := activeLine.FindStringSubmatch(m.texts[optionalExtensions]); match != nil {
-		m.node.Unseen = "the extension " + match[1]
+	for _, match := range activeLine.FindAllStringSubmatch(m.texts[optionalExtensions], -1) {
+		if m.node.OS.Extensions[osprofile.OptionalPrefix+match[1]] == nil {
+			m.node.Unseen = "the extension " + match[1]
+			break
+		}
 	}
 	if m.fetched(optionalExtensions) || m.mergesRemote() {
 		m.node.Unseen = "what the config fetches"

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/check/configs"
@@ -31,6 +30,7 @@ var rules = []func(*subject) error{
 	(*subject).runtime,
 	(*subject).neverStarted,
 	(*subject).settings,
+	(*subject).packageScripts,
 }
 
 // Check returns all findings for the layers of one node, whose config is not known.
@@ -63,6 +63,8 @@ func checkWith(snippets []check.Snippet, os osprofile.Profile, layers []sysext.L
 type Node struct {
 	// Layers has IDs.
 	Layers []string
+	// Extensions are the optional ones of the OS that the node turns on.
+	Extensions []string
 	// Snippets may bring what a layer needs.
 	Snippets []check.Snippet
 	Allow    check.Allowances
@@ -81,16 +83,17 @@ func CheckNodes(os osprofile.Profile, layers []sysext.Layer, nodes []Node) ([]ch
 	byLayers := map[string][]check.Finding{}
 	for _, n := range nodes {
 		own := slices.DeleteFunc(slices.Clone(layers), func(l sysext.Layer) bool { return !slices.Contains(n.Layers, l.ID) })
-		key := strings.Join(n.Layers, " ")
+		key := fmt.Sprint(n.Layers, n.Extensions)
+		system := os.With(n.Extensions)
 		findings, checked := byLayers[key]
 		var err error
 		if !checked {
-			if findings, err = Check(os, own...); err != nil {
+			if findings, err = Check(system, own...); err != nil {
 				return nil, err
 			}
 			byLayers[key] = findings
 		}
-		if findings, err = unmended(findings, n.Snippets, os, own); err != nil {
+		if findings, err = unmended(findings, n.Snippets, system, own); err != nil {
 			return nil, err
 		}
 		all = append(all, n.Allow.Sift(findings)...)

@@ -47,7 +47,7 @@ func Builtin(a arch.Arch, lts bool) (Profile, error) {
 	if _, err := yamlfile.Decode("flatcar.yaml", builtinData, 1, &data); err != nil {
 		return Profile{}, err
 	}
-	p := Profile{Name: "Flatcar Stable", Partial: true, Extensions: map[string]*tree.Tree{}}
+	p := Profile{Name: "Flatcar Stable", Partial: true, Extensions: map[string]*tree.Tree{}, ContainerdConfig: FlatcarContainerd}
 	sbin := "/usr/bin"
 	own := data.Stable
 	if lts {

@@ -2,6 +2,8 @@
 package osprofile
 
 import (
+	"maps"
+
 	"github.com/imgctl/imgctl/internal/format/tree"
 )
 
@@ -33,6 +35,33 @@ type Profile struct {
 	More *tree.Tree
 	// PlatformExtensions are the extensions that come with one platform's disk image each, by names such as oem-ami.
 	PlatformExtensions map[string]*tree.Tree
+	// OptionalExtensions are those that a node can turn on, as far as they are pinned, by names such as zfs.
+	OptionalExtensions map[string]*tree.Tree
+	// ContainerdConfig has the settings that the OS's containerd comes with.
+	ContainerdConfig string
+}
+
+// OptionalPrefix starts the name under which an optional extension is merged.
+const OptionalPrefix = "flatcar-"
+
+// FlatcarContainerd has the settings in which Flatcar's config of containerd differs from containerd's defaults. They are
+// the same on 4081 with containerd 1.7, and on 4757 with containerd 2.
+const FlatcarContainerd = `version = 2
+oom_score = -999
+[plugins."io.containerd.grpc.v1.cri"]
+enable_selinux = true
+containerd.runtimes.runc = { runtime_type = "io.containerd.runc.v2", options = { SystemdCgroup = true } }
+`
+
+// With returns the OS as it is on a node that turns some optional extensions on. Those without a listing are left out.
+func (p Profile) With(optional []string) Profile {
+	p.Extensions = maps.Clone(p.Extensions)
+	for _, name := range optional {
+		if files := p.OptionalExtensions[name]; files != nil {
+			p.Extensions[OptionalPrefix+name] = files
+		}
+	}
+	return p
 }
 
 // defaultConfext holds the defaults of /etc from Flatcar 4628 on. The same change moved the merge into the initrd.

@@ -94,3 +94,23 @@ func (w *Writer) AddFile(path string) (tree.Content, error) {
 	defer f.Close()
 	return w.Add(f)
 }
+
+// AddTree stores the contents of all files of a tree, and has the tree's nodes refer to the stored ones.
+func (w *Writer) AddTree(t *tree.Tree) error {
+	stored := map[*tree.Node]bool{}
+	for _, node := range t.All() {
+		if node.Kind != tree.File || stored[node] {
+			continue
+		}
+		r, err := node.Content.Open()
+		if err != nil {
+			return err
+		}
+		node.Content, err = w.Add(r)
+		if err := errors.Join(err, r.Close()); err != nil {
+			return err
+		}
+		stored[node] = true
+	}
+	return nil
+}

@@ -24,6 +24,8 @@ type Layer struct {
 	Tree    *tree.Tree
 	// BuiltFrom has the source packages of Components, by their package URLs. It is for the SBOM, and not in the layer image.
 	BuiltFrom map[string]component.Component
+	// Undone has, by package, the commands that the scripts of Debian packages would have run. It is not in the layer image either.
+	Undone map[string][]string
 	Manifest
 }
 

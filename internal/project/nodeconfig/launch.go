@@ -96,7 +96,7 @@ func (b Built) Merge(ctx context.Context, env source.Env, config ignition.Config
 			return err
 		}
 		m := b.machine(env.Log)
-		m.os = profile
+		m.os = profile.With(b.Node.FlatcarExtensions)
 		m.layers = layers
 		m.kubelet = b.knownPlan()
 		config, err = m.addLaunchSnippets(b.ProjectDir, snippets, config)

@@ -6,13 +6,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/internal/artifact/feed"
 	"github.com/imgctl/imgctl/internal/artifact/owntests"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/arch"
+	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/check/osprofile"
 	"github.com/imgctl/imgctl/internal/dist"
@@ -44,7 +47,7 @@ func (b Builder) Add(ctx context.Context, n project.PlannedNode) (release.Node, 
 	unused := func(l sysext.Layer) bool { return !slices.Contains(n.Layers, l.ID) }
 	layers := slices.DeleteFunc(slices.Clone(b.Assembled.Layers), unused)
 	b.warnOfUpdates(n, b.Release.LayersOf(node))
-	m := machine{node: node, os: b.Assembled.OS, layers: layers, judge: b.Judge, allowed: n.Allowed}
+	m := machine{node: node, os: b.Assembled.OS.With(n.FlatcarExtensions), layers: layers, judge: b.Judge, allowed: n.Allowed}
 	if n.Kubernetes != nil {
 		m.kubelet = &n.Kubernetes.Plan
 	}
@@ -91,6 +94,8 @@ func describe(n project.PlannedNode, a arch.Arch) release.Node {
 	node := release.Node{Name: n.Name, Arch: a, Layers: n.Layers, OSUpdates: cmp.Or(n.OSUpdates, osUpdates), Updates: n.Updates}
 	node.Allow = n.Allow
 	node.Guest = n.Guest
+	node.FlatcarExtensions = n.FlatcarExtensions
+	node.Runtimes = slices.Sorted(maps.Keys(n.Offers.Runtimes))
 	for _, platform := range n.Platforms {
 		node.Platforms = append(node.Platforms, string(platform))
 	}
@@ -121,6 +126,13 @@ func (b Builder) render(n project.PlannedNode, m machine) (ignition.Config, erro
 		Updates:    n.Updates,
 		Keys:       b.Project.Signing.Keys,
 		Kubelet:    m.kubelet,
+		Files:      map[string]string{},
+	}
+	if len(n.FlatcarExtensions) > 0 {
+		ours.Files[hostpath.OptionalExtensions] = strings.Join(n.FlatcarExtensions, "\n") + "\n"
+	}
+	if err := m.addOffers(n.Node, &ours); err != nil {
+		return ignition.Config{}, errors.Join(podErr, err)
 	}
 	config, err := ignition.Render(ours)
 	if err == nil {

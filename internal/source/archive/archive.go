@@ -22,15 +22,22 @@ type File struct {
 
 // Tree returns the contents of a tar or zip file.
 func Tree(ctx context.Context, env source.Env, file File) (*tree.Tree, error) {
-	return spool.Tree(ctx, env.Cache, digest.OfStrings("archive", file.SHA256.String()), func(w *spool.Writer) (*tree.Tree, error) {
-		path, err := file.Fetch()
+	return file.spooled(ctx, env, "archive", func(w *spool.Writer, path string) (*tree.Tree, error) { return unpack.File(ctx, w, path) })
+}
+
+// spooled returns the tree that read makes of the file, which the cache keeps under the name of a format.
+func (f File) spooled(
+	ctx context.Context, env source.Env, format string, read func(w *spool.Writer, path string) (*tree.Tree, error),
+) (*tree.Tree, error) {
+	return spool.Tree(ctx, env.Cache, digest.OfStrings(format, f.SHA256.String()), func(w *spool.Writer) (*tree.Tree, error) {
+		path, err := f.Fetch()
 		if err != nil {
 			return nil, err
 		}
-		env.Log.Stepf("unpacking %s", file.Name)
-		t, err := unpack.File(ctx, w, path)
+		env.Log.Stepf("unpacking %s", f.Name)
+		t, err := read(w, path)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name, err)
+			return nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
 		return t, nil
 	})

@@ -40,17 +40,32 @@ func Controls(ctx context.Context, env source.Env, a arch.Arch, pin lock.Debian)
 // Source is the source package that a package was built from. Debian's advisories go by its name and version.
 type Source struct{ Name, Version string }
 
+// controlFields are those of a control file that we read.
+type controlFields struct {
+	Package, Version, Architecture, Source, Depends string
+	PreDepends                                      string `control:"Pre-Depends"`
+}
+
+func (c Control) fields() (fields controlFields, _ error) {
+	node := c.files.Get("control")
+	if node == nil || node.Kind != tree.File {
+		return fields, nil
+	}
+	data, err := tree.ReadAll(node.Content)
+	if err != nil {
+		return fields, err
+	}
+	if err := control.Unmarshal(&fields, bytes.NewReader(data)); err != nil {
+		return fields, fault.Input.Errorf("Debian package %s has a damaged control file: %w; pin another version", c.pinned.Name, err)
+	}
+	return fields, nil
+}
+
 // Source reads the field `Source: NAME (VERSION)`, which leaves out what is the same as the package's own.
 func (c Control) Source() (Source, error) {
-	var fields struct{ Source string }
-	if node := c.files.Get("control"); node != nil && node.Kind == tree.File {
-		data, err := tree.ReadAll(node.Content)
-		if err != nil {
-			return Source{}, err
-		}
-		if err := control.Unmarshal(&fields, bytes.NewReader(data)); err != nil {
-			return Source{}, fault.Input.Errorf("Debian package %s has a damaged control file: %w; pin another version", c.pinned.Name, err)
-		}
+	fields, err := c.fields()
+	if err != nil {
+		return Source{}, err
 	}
 	name, version, _ := strings.Cut(fields.Source, "(")
 	return Source{

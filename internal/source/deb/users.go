@@ -5,24 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/imgctl/imgctl/internal/format/tree"
 )
-
-// Users returns the system users that a package's installation script would add. The script is read, not run.
-func (c Control) Users() ([]string, error) {
-	var script []byte
-	for _, name := range []string{"preinst", "postinst"} {
-		if node := c.files.Get(name); node != nil && node.Kind == tree.File {
-			data, err := tree.ReadAll(node.Content)
-			if err != nil {
-				return nil, err
-			}
-			script = append(script, data...)
-		}
-	}
-	return addedUsers(string(script)), nil
-}
 
 var (
 	addUser    = regexp.MustCompile(`(?m)^[^#\n]*\b(?:adduser|useradd)([ \t][^\n|&;>]*)`)

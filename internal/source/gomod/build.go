@@ -32,10 +32,25 @@ type Build struct {
 	Siblings string
 	// Compiler returns the words of the command that compiles C. Without it, cgo is off.
 	Compiler func(context.Context) ([]string, error)
+	// Static links the C libraries in.
+	Static bool
 }
 
 // Tree returns a tree with the programs in its root, named as `go build` names them, and the module's licences.
 func Tree(ctx context.Context, env source.Env, pin lock.Module, a arch.Arch, b Build) (*tree.Tree, error) {
+	return b.tree(ctx, env, pin, a, func(packages []string) (*workspace, func(), error) {
+		ws, remove, err := newWorkspace(env)
+		if err != nil {
+			return nil, nil, err
+		}
+		return ws, remove, ws.prepare(ctx, env, pin, a, b, packages)
+	})
+}
+
+// An opener returns a workspace that is ready to compile some packages. Unless remove is nil it must be called, also after an error.
+type opener func(packages []string) (_ *workspace, remove func(), _ error)
+
+func (b Build) tree(ctx context.Context, env source.Env, pin lock.Module, a arch.Arch, open opener) (*tree.Tree, error) {
 	args, err := b.arguments()
 	if err != nil {
 		return nil, err
@@ -47,12 +62,11 @@ func Tree(ctx context.Context, env source.Env, pin lock.Module, a arch.Arch, b B
 	subject := []string{"go programs", pin.Path, pin.Version, pin.Sum, pin.Go, string(a), b.Siblings, fmt.Sprint(b.Compiler != nil)}
 	key := digest.OfStrings(slices.Concat(subject, args, packages)...)
 	return spool.Tree(ctx, env.Cache, key, func(w *spool.Writer) (*tree.Tree, error) {
-		ws, remove, err := newWorkspace(env)
-		if err != nil {
-			return nil, err
+		ws, remove, err := open(packages)
+		if remove != nil {
+			defer remove()
 		}
-		defer remove()
-		if err := ws.prepare(ctx, env, pin, a, b, packages); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		done := env.Log.Longf("compiling %s %s (%s)", pin.Path, pin.Version, b.summary())
@@ -81,10 +95,11 @@ func splitTests(packages []string) (programs, tests []string) {
 
 func (ws *workspace) compile(ctx context.Context, args, packages []string) error {
 	programs, tests := splitTests(packages)
-	if _, err := ws.runOn(ctx, programs, append([]string{"build", "-o", "bin/"}, args...)); err != nil {
+	bin := filepath.Join(ws.dir, "bin") + "/"
+	if _, err := ws.runOn(ctx, programs, append([]string{"build", "-o", bin}, args...)); err != nil {
 		return err
 	}
-	_, err := ws.runOn(ctx, tests, append([]string{"test", "-c", "-vet=off", "-o", "bin/"}, args...))
+	_, err := ws.runOn(ctx, tests, append([]string{"test", "-c", "-vet=off", "-o", bin}, args...))
 	return err
 }
 
@@ -98,6 +113,9 @@ func (b Build) summary() string {
 // arguments returns the flags of a build without paths and debug information. Not even compiling that information saves time.
 func (b Build) arguments() ([]string, error) {
 	linker := []string{"-s", "-w", "-buildid="}
+	if b.Static {
+		linker = append(linker, "-linkmode=external", "-extldflags=-static")
+	}
 	for _, name := range slices.Sorted(maps.Keys(b.Set)) {
 		linker = append(linker, "-X", name+"="+b.Set[name])
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/imgctl/imgctl/internal/source"
 )
 
-// prepare fetches all that the build needs, so that a failed download is not taken for a failed build.
-func (ws *workspace) prepare(ctx context.Context, env source.Env, pin lock.Module, a arch.Arch, b Build, packages []string) error {
+// target chooses the toolchain, the architecture and the compiler of C.
+func (ws *workspace) target(ctx context.Context, pin lock.Module, a arch.Arch, b Build) error {
 	if err := ws.selectToolchain(ctx, pin); err != nil {
 		return err
 	}
@@ -29,6 +29,14 @@ func (ws *workspace) prepare(ctx context.Context, env source.Env, pin lock.Modul
 			return err
 		}
 		ws.env = append(ws.env, "CGO_ENABLED=1", "CC="+cc, "CGO_CFLAGS=-O2", "CGO_CPPFLAGS=", "CGO_LDFLAGS=-O2")
+	}
+	return nil
+}
+
+// prepare fetches all that the build needs, so that a failed download is not taken for a failed build.
+func (ws *workspace) prepare(ctx context.Context, env source.Env, pin lock.Module, a arch.Arch, b Build, packages []string) error {
+	if err := ws.target(ctx, pin, a, b); err != nil {
+		return err
 	}
 	request := pin.Path + "@" + pin.Version
 	env.Log.Stepf("fetching Go module %s and what it imports", request)

@@ -1,6 +1,7 @@
 package gomod
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,6 +20,8 @@ import (
 type workspace struct {
 	dir string
 	env []string
+	// main, if set, is a module of the user's, in which the go command runs instead.
+	main string
 	// module is where the go command has unpacked the module that is required.
 	module string
 }
@@ -50,7 +53,7 @@ func newWorkspace(env source.Env) (*workspace, func(), error) {
 
 func (ws *workspace) run(ctx context.Context, args ...string) (string, error) {
 	cmd := command.New(ctx, "go", args...)
-	cmd.Dir = ws.dir
+	cmd.Dir = cmp.Or(ws.main, ws.dir)
 	cmd.Env = ws.env
 	return command.Output(cmd)
 }

@@ -42,8 +42,10 @@ func (c *closure) relocate(name string, f *elf.File, data []byte, unchanged tree
 }
 
 func (c *closure) searchPath(name string, f *elf.File) []string {
-	return append(elf.SearchPath(f.RunPath+":"+f.RPath, path.Dir(name)), "/usr/lib/"+c.Arch.Triplet(), "/usr/lib")
+	return append(elf.SearchPath(f.RunPath+":"+f.RPath, path.Dir(name)), c.systemPath()...)
 }
+
+func (c *closure) systemPath() []string { return []string{"/usr/lib/" + c.Arch.Triplet(), "/usr/lib"} }
 
 // loadable reports whether the packages have a plugin's libraries. If not, Debian too treats the plugin as optional,
 // and the plugin is left out with a note.

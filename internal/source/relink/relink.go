@@ -22,6 +22,9 @@ import (
 // Revision changes whenever the same request starts to give other files, so that cached results are made again.
 const Revision = "4"
 
+// CompleteRevision is Revision for what only Request.Complete takes.
+const CompleteRevision = "1"
+
 // Extras are the packages that a request needs besides the named packages and their dependencies: libraries that glibc,
 // kmod and systemd load at run time without depending on them.
 var Extras = []string{"libc6", "libgcc-s1", "liblz4-1", "liblzma5", "libzstd1", "zlib1g"}
@@ -34,6 +37,10 @@ type Package struct {
 	Files  *tree.Tree
 	// Users are the system users that its installation would add.
 	Users []string
+	// Groups and Installs are the system groups, and the paths among Files, that its installation would add.
+	Groups, Installs []string
+	// Undone has the commands of its installation that nothing stands in for.
+	Undone []string
 }
 
 // Request says what to take.
@@ -45,10 +52,14 @@ type Request struct {
 	// What else a tool calls, such as sed or systemctl, is the OS's.
 	Named    []string
 	Commands []string
+	// Loads are libraries that the commands open by a name which they put together.
+	Loads []string
 	// Include and Omit correct the search, by Debian's paths.
 	Include, Omit func(path string) bool
 	// Private is the directory for the libraries.
 	Private string
+	// Complete also takes what belongs to a tool although none of its files names it by path.
+	Complete bool
 }
 
 // Result is what was taken.
@@ -56,7 +67,8 @@ type Result struct {
 	// Files has a tree for each package that gave something.
 	Files map[string]*tree.Tree
 	// Users are the system users that the files name, and that the OS may lack.
-	Users []string
+	Users  []string
+	Groups []string
 	// Installed is all of the packages together.
 	Installed *Installed
 }
@@ -126,6 +138,16 @@ func (c *closure) seed() error {
 		c.family[c.root.owners[program].Source] = true
 		c.take(name)
 		errs = append(errs, c.takeState(c.root.owners[program]))
+	}
+	for _, library := range c.Loads {
+		if !c.takeLibrary(library, c.systemPath()) {
+			errs = append(errs, fault.Input.Errorf("none of the packages has the library %s; add the one that does to `deb:`", library))
+		}
+	}
+	for i, p := range c.Packages {
+		if c.Complete && slices.Contains(c.Named, p.Name) {
+			errs = append(errs, c.takeOwn(&c.Packages[i]))
+		}
 	}
 	for name, node := range c.root.All() {
 		if node.Kind != tree.Dir && c.Include(name) {
@@ -218,6 +240,9 @@ func (c *closure) read(it item) error {
 	}
 	// Libraries come first, as a plugin may count on the libraries that its program has loaded.
 	c.takeMentioned(data, owner)
+	if c.Complete && node.Executable() && slices.Contains(c.Named, owner.Name) {
+		c.takeHelpers(data, owner)
+	}
 	return c.files(owner.Name).Put(it.to, &copied)
 }
 

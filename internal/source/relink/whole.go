@@ -17,6 +17,7 @@ func Whole(packages []Package, named []string) (Result, error) {
 			p.Files.Remove("/etc/init.d")
 			result.Files[p.Name] = p.Files
 			result.Users = append(result.Users, p.Users...)
+			result.Groups = append(result.Groups, p.Groups...)
 		}
 	}
 	return result, err

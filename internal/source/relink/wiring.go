@@ -76,11 +76,7 @@ func (c *closure) isTakenProgram(name string) bool {
 }
 
 func (c *closure) takeUnit(name string, node *tree.Node) error {
-	data, err := tree.ReadAll(node.Content)
-	if err != nil {
-		return err
-	}
-	unit, err := unitfile.Parse(data)
+	unit, err := readUnit(node)
 	if err != nil {
 		return err
 	}
@@ -91,7 +87,14 @@ func (c *closure) takeUnit(name string, node *tree.Node) error {
 		return nil
 	}
 	socket := strings.TrimSuffix(strings.TrimSuffix(name, path.Ext(name)), "@") + ".socket"
-	for _, needed := range append(unit.Words("Requires", "Wants", "BindsTo", "Sockets"), name, socket) {
+	units := append(unit.Words("Requires", "Wants", "BindsTo", "Sockets"), name, socket)
+	if c.Complete {
+		units = append(units, companions(name, unit)...)
+		if err := c.addAliases(name, unit, c.root.owners[node]); err != nil {
+			return err
+		}
+	}
+	for _, needed := range units {
 		if file := path.Join(hostpath.Units, unitfile.Template(needed)); c.inFamily(c.root.Get(file)) {
 			c.take(file)
 		}

@@ -116,6 +116,11 @@ func (w watchedBody) Close() error {
 	return w.body.Close()
 }
 
+// Client returns the client of this package's downloads, for a library. subject is for messages.
+func Client(env source.Env, subject string) *http.Client {
+	return newClient(env, subject).StandardClient()
+}
+
 // newClient returns a client that retries. It takes HTTPS_PROXY, HTTP_PROXY and NO_PROXY from the environment.
 func newClient(env source.Env, address string) *retryablehttp.Client {
 	client := retryablehttp.NewClient()

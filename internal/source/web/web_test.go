@@ -147,7 +147,7 @@ func TestChecksum(t *testing.T) {
 		"<html>": false, "": false,
 	} {
 		address, _ := serve(t, text(expand(form)))
-		got, err := web.Checksum(t.Context(), testenv.Private(t, io.Discard), address, address+"?token=1")
+		got, _, err := web.Checksum(t.Context(), testenv.Private(t, io.Discard), address, address+"?token=1")
 		if !found {
 			faulttest.Check(t, err, fault.Download, "no SHA-256 for tool.tgz", "//xxxxx@")
 		} else if err != nil || got != sum {

@@ -2,6 +2,7 @@ format: 1
 description: A container runtime, for a base that has none or in place of its own
 sources:
   - deb: [containerd, runc]
+    minimal: true
     commands: [containerd, containerd-shim-runc-v2, ctr, runc]
     # Debian's settings look for CNI plugins below /usr, where no add-on can install.
     omit: [/etc/containerd, /usr/lib/systemd/system/containerd.service]
@@ -21,3 +22,10 @@ replaces:
   - /usr/bin/crictl
   - /usr/lib/systemd/system/containerd.service
   - /usr/share/containerd/config.toml
+tests:
+  - name: the layer's containerd runs a container
+    run: |
+      cmp /usr/bin/containerd "/proc/$(systemctl show containerd --property=MainPID --value)/exe"
+      ctr images pull "$TEST_IMAGE" >/dev/null
+      ctr run --rm "$TEST_IMAGE" sum /bin/busybox expr 6 '*' 7
+    output: ^42$

@@ -11,6 +11,7 @@ sources:
       github.com/containerd/containerd/v2/version.Version: v{version}
   # runc needs cgo and libseccomp.
   - deb: [runc]
+    minimal: true
     commands: [runc]
   # containerd 2 converts a config of version 2 as it starts, as it does Flatcar's own.
   - dir: ../containerd/files
@@ -23,3 +24,10 @@ replaces:
   - /usr/bin/runc
   - /usr/lib/systemd/system/containerd.service
   - /usr/share/containerd/config.toml
+tests:
+  - name: the layer's containerd runs a container
+    run: |
+      cmp /usr/bin/containerd "/proc/$(systemctl show containerd --property=MainPID --value)/exe"
+      ctr images pull "$TEST_IMAGE" >/dev/null
+      ctr run --rm "$TEST_IMAGE" sum /bin/busybox expr 6 '*' 7
+    output: ^42$

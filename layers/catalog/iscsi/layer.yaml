@@ -3,6 +3,7 @@ format: 1
 description: The iSCSI initiator
 sources:
   - deb: [open-iscsi]
+    minimal: true
     commands: [iscsiadm, iscsid, iscsi-iname]
     omit:
       # kubelet and CSI drivers log in and out by themselves.

@@ -3,6 +3,7 @@ format: 1
 description: modprobe and its siblings, for a kubelet that runs in a container
 sources:
   - deb: [kmod]
+    minimal: true
     commands: [kmod, modprobe, modinfo, insmod, rmmod, lsmod, depmod]
 replaces:
   - /usr/bin/kmod
@@ -12,3 +13,9 @@ replaces:
   - /usr/bin/rmmod
   - /usr/bin/lsmod
   - /usr/bin/depmod
+tests:
+  - name: it loads a module, and removes it
+    run: |
+      modprobe dummy numdummies=0
+      lsmod | grep ^dummy
+      rmmod dummy

@@ -85,3 +85,9 @@ sysctl:
   net.ipv4.ip_forward: "1"
   net.bridge.bridge-nf-call-iptables: "1"
   net.bridge.bridge-nf-call-ip6tables: "1"
+tests:
+  - name: kubelet runs (the suites smoke, node and conformance go further)
+    run: |
+      until systemctl is-active kubelet; do sleep 2; done
+      kubeadm version --output=short
+    output: ^v1\.

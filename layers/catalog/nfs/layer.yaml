@@ -3,6 +3,7 @@ format: 1
 description: The NFS client
 sources:
   - deb: [nfs-common, rpcbind, netbase]
+    minimal: true
     commands: [mount.nfs, mount.nfs4, umount.nfs, umount.nfs4, rpc.statd, rpcbind, rpcinfo]
     # The resolver reads these, on behalf of mount.nfs.
     include: [/etc/protocols, /etc/services, /etc/rpc]

@@ -3,6 +3,7 @@ format: 1
 version: "1"
 sources:
   - deb: [mount, util-linux, e2fsprogs, xfsprogs, iptables, dash, coreutils, grep, sed, mawk]
+    minimal: true
     commands:
       # For volumes.
       [mount, umount, losetup, blkid, blockdev, findmnt, flock, nsenter, fsck, e2fsck, fsck.ext4, mke2fs, mkfs.ext4, resize2fs,
@@ -13,6 +14,7 @@ sources:
     omit: [/usr/lib/systemd, /usr/lib/udev]
   # kubelet stays byte for byte as released, so it looks for the C library in the usual place.
   - deb: [libc6]
+    minimal: true
     omit: [/etc, /usr/share, /usr/lib/*/gconv]
   - dir: files
 links:

@@ -10,6 +10,7 @@ origins:
       tags: [selinux, notest, grpcnotrace]
 sources:
   - deb: [iptables, conntrack]
+    minimal: true
     commands: [xtables-nft-multi, conntrack]
     include: [/usr/lib/*/xtables]
 links:

@@ -3,6 +3,7 @@
 format: 1
 sources:
   - deb: [bash, bind9-dnsutils, curl, libc-bin, netcat-openbsd, util-linux]
+    minimal: true
     commands: [bash, curl, dig, getent, nc.openbsd, nsenter, nslookup]
 links:
   /usr/bin/sh: bash

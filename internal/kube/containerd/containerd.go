@@ -1,0 +1,60 @@
+// Package containerd makes the config of a node's containerd. Flatcar's own config imports nothing, so a node that changes any
+// setting needs a whole file.
+package containerd
+
+import (
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/imgctl/imgctl/internal/base/fault"
+	"github.com/imgctl/imgctl/layers"
+)
+
+// The plugins that serve kubelet. Version 2 of the config, which containerd 1.7 and 2 both read, has one for all settings.
+const (
+	criPlugin     = "io.containerd.grpc.v1.cri"
+	runtimePlugin = "io.containerd.cri.v1.runtime"
+	imagesPlugin  = "io.containerd.cri.v1.images"
+)
+
+// Settings are what a node changes.
+type Settings struct {
+	Runtimes map[string]layers.Runtime
+}
+
+// IsZero reports whether the node can do with the config that its containerd comes with.
+func (s Settings) IsZero() bool { return len(s.Runtimes) == 0 }
+
+// Over returns the whole config: base, which is the one that the node's containerd comes with, and the settings on top.
+func (s Settings) Over(base []byte) (string, error) {
+	config, err := parse(base)
+	if err != nil {
+		return "", fault.Input.Errorf("the config that the node's containerd comes with cannot be read: %w; correct its layer", err)
+	}
+	runtimes := config.at("plugins", config.plugin(runtimePlugin), "containerd", "runtimes")
+	for name, r := range s.Runtimes {
+		runtime := runtimes.at(name)
+		runtime["runtime_type"] = r.Shim()
+		// All runtimes have to manage cgroups as kubelet does.
+		if driver, stated := runtimes.at("runc", "options")["SystemdCgroup"]; stated && r.Shim() == layers.RuncShim {
+			runtime.at("options")["SystemdCgroup"] = driver
+		}
+		for key, value := range r.Options {
+			runtime.at("options")[key] = valueOf(value)
+		}
+	}
+	text, err := toml.Marshal(config)
+	return "# containerd's whole config, as `imgctl build` made it.\n" + string(text), err
+}
+
+// plugin returns the name under which a config has the settings of runtimePlugin or imagesPlugin.
+func (t table) plugin(name string) string {
+	if t.version() < 3 {
+		return criPlugin
+	}
+	return name
+}
+
+func (t table) version() int64 {
+	version, _ := t["version"].(int64)
+	return version
+}

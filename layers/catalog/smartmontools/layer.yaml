@@ -1,0 +1,13 @@
+format: 1
+description: The health of disks, with smartd on real hardware
+sources:
+  - deb: [smartmontools]
+    commands: [smartctl, smartd]
+    include: [/var/lib/smartmontools/drivedb]
+    # Nodes send no mail.
+    omit: [/etc/smartmontools/run.d]
+start: [smartmontools.service]
+tests:
+  - name: it starts, and looks for disks (their health needs hardware)
+    run: smartctl --scan --json
+    output: '"exit_status": 0'
