@@ -30,9 +30,21 @@ func BakingOf(b dist.Build, n release.Node) (Baking, error) {
 	return Config{Ignition: config}.Bake(downloads)
 }
 
-// CLCOf returns a built node's layers as a Container Linux Config.
+// CLCOf returns a built node's layers, its proxy and its CAs as a Container Linux Config.
 // A machine that gets such a config is part of a cluster, whatever the node's mode says.
 func CLCOf(b dist.Build, n release.Node) ([]byte, error) {
 	reboots := n.OSUpdates == release.RebootUpdates && n.KubeletMode != release.Standalone
-	return CLC(b.Release.URL, b.Release.LayersOf(n), !reboots, func(f release.File) (io.ReadCloser, error) { return b.Open(f) })
+	whole, err := b.Config(n)
+	if err != nil {
+		return nil, err
+	}
+	site, err := appended(whole)
+	if err != nil {
+		return nil, err
+	}
+	var doc clcDocument
+	if site != "" {
+		doc.Ignition.Config.Append = []resource{{Source: site}}
+	}
+	return doc.with(b.Release.URL, b.Release.LayersOf(n), !reboots, func(f release.File) (io.ReadCloser, error) { return b.Open(f) })
 }

@@ -13,6 +13,11 @@ import (
 
 // clcDocument is the part of the Container Linux Config format that we write.
 type clcDocument struct {
+	Ignition struct {
+		Config struct {
+			Append []resource `yaml:"append,omitempty"`
+		} `yaml:"config,omitempty"`
+	} `yaml:"ignition,omitempty"`
 	Storage struct {
 		Files []clcFile `yaml:"files,omitempty"`
 		Links []clcLink `yaml:"links,omitempty"`
@@ -67,7 +72,12 @@ ExecStartPre=/bin/sh -c 'until ctr --address ` + hostpath.RuntimeSocket + ` vers
 // CLC returns what a node of Cluster API needs, as a Container Linux Config for its additionalConfig. That format
 // takes no hash but SHA-512, so each layer image is read through open.
 func CLC(url string, layers []release.Layer, maskReboots bool, open func(release.File) (io.ReadCloser, error)) ([]byte, error) {
-	var doc clcDocument
+	return clcDocument{}.with(url, layers, maskReboots, open)
+}
+
+func (doc clcDocument) with(
+	url string, layers []release.Layer, maskReboots bool, open func(release.File) (io.ReadCloser, error),
+) ([]byte, error) {
 	ours := newDocument()
 	for _, layer := range layers {
 		sum, err := sha512Of(layer.Image, open)

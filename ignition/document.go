@@ -9,8 +9,16 @@ import (
 
 // document is the part of Butane's format that we write. Butane's own types would print every unset field.
 type document struct {
-	Variant string `yaml:"variant"`
-	Version string `yaml:"version"`
+	Variant  string `yaml:"variant"`
+	Version  string `yaml:"version"`
+	Ignition struct {
+		Proxy    Proxy `yaml:"proxy,omitempty"`
+		Security struct {
+			TLS struct {
+				Authorities []resource `yaml:"certificate_authorities,omitempty"`
+			} `yaml:"tls,omitempty"`
+		} `yaml:"security,omitempty"`
+	} `yaml:"ignition,omitempty"`
 	Storage struct {
 		Files []file `yaml:"files,omitempty"`
 		Links []link `yaml:"links,omitempty"`

@@ -36,6 +36,9 @@ type Node struct {
 	// Updates is empty for a node whose layers never change. Any other node takes updates that are signed by Keys.
 	Updates release.Updates
 	Keys    sign.Keyring
+	Proxy   Proxy
+	// Authorities has one certificate each, as PEM.
+	Authorities []string
 	// Containerd, if set, is the config that containerd reads in place of its own.
 	Containerd string
 	// Files are further texts that all may read, by path.
@@ -66,6 +69,7 @@ func Render(node Node) (Config, error) {
 	if node.Updates != "" {
 		doc.addUpdates(node)
 	}
+	doc.addSite(node.Proxy, node.Authorities, node.clients())
 	// A mask leaves update.conf to the user. update-engine is never masked, since it also marks a boot as good.
 	if node.OSUpdates != release.RebootUpdates {
 		doc.Systemd.Units = append(doc.Systemd.Units, unit{Name: hostpath.RebootUnit, Mask: true})

@@ -1,10 +1,13 @@
 package ignition
 
 import (
+	"encoding/json"
+	"reflect"
 	"slices"
 
 	"github.com/coreos/ignition/v2/config/v3_4"
 	"github.com/coreos/ignition/v2/config/v3_4/types"
+	"github.com/vincent-petithory/dataurl"
 
 	"github.com/imgctl/imgctl/internal/base/digest"
 )
@@ -24,6 +27,15 @@ func (c Config) Pointer(hosted Config, address string) (Config, error) {
 	hash := "sha256-" + digest.Of(hosted.Ignition).String()
 	fetch := types.Resource{Source: &address, Verification: types.Verification{Hash: &hash}}
 	pointer.Ignition.Config.Merge = slices.Insert(pointer.Ignition.Config.Merge, 0, fetch)
+	// A merged config overrides the one that names it, so a proxy with a login has to come again after the hosted one.
+	if !reflect.DeepEqual(whole.Ignition.Proxy, part.Ignition.Proxy) {
+		again, err := json.Marshal(types.Config{Ignition: types.Ignition{Version: whole.Ignition.Version, Proxy: whole.Ignition.Proxy}})
+		if err != nil {
+			return Config{}, err
+		}
+		inline := types.Resource{Source: new("data:," + dataurl.Escape(again))}
+		pointer.Ignition.Config.Merge = slices.Insert(pointer.Ignition.Config.Merge, 1, inline)
+	}
 	return transcribe([]byte("# This fetches the node's published config.\n"), pointer)
 }
 

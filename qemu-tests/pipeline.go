@@ -29,6 +29,8 @@ type Launch struct {
 	Merge   []string
 	Cluster join.Request
 	Baked   bool
+	// ProxyCredentials is USER:PASSWORD, or empty.
+	ProxyCredentials string
 }
 
 // A builtProject is a finished build of the user's project, or of a scenario's.

@@ -49,6 +49,10 @@ func runScenarios(ctx context.Context, run *suiteRun, nodes []release.Node, prep
 	}
 	jobs := jobsOf(a.left)
 	run.interleaved = min(len(jobs), run.jobs()) > 1
+	// An emulated processor that waits for one which the host has put aside does so by spinning.
+	if run.suite.light && len(jobs) > run.jobs() && 2*run.jobs() > runtime.GOMAXPROCS(0) && run.interleaved {
+		lab.Crowded = true
+	}
 
 	// After an error no job starts, but those that run are left to end. A node whose workers fail a check stops no other.
 	var group errgroup.Group

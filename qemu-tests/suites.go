@@ -134,6 +134,15 @@ var suites = []suite{
 		},
 	},
 	{
+		name:  "site",
+		about: "nodes work behind a proxy, with a private CA and a mirror",
+		nodes: firstOfEachKubernetes,
+		boots: layerImages,
+		scenarios: []scenario{
+			{name: "proxy", run: siteProxy},
+		},
+	},
+	{
 		name:  "smoke",
 		about: "each node boots twice and runs a pod",
 		light: true,

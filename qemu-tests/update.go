@@ -66,14 +66,20 @@ func (p *publisher) release(with layering, files map[string]string) (builtProjec
 
 // probe builds a node whose only layer is the small layer "probe", in any version. signing is a line of the project file.
 func (p *publisher) probe(version, signing string) (builtProject, error) {
+	files := probeFiles(version)
+	files[project.Name] = signing + "layers: {probe: {path: probe}}\nnodes: {node: {updates: stage}}"
+	return p.release(noLayers, files)
+}
+
+// probeFiles returns the folder of the layer "probe".
+func probeFiles(version string) map[string]string {
 	noise := make([]byte, 2<<20)
 	_, _ = rand.Read(noise) // Read cannot fail.
-	return p.release(noLayers, map[string]string{
-		project.Name:                          signing + "layers: {probe: {path: probe}}\nnodes: {node: {updates: stage}}",
+	return map[string]string{
 		"probe/layer.yaml":                    fmt.Sprintf("version: %q\nsources: [dir: files]", version),
 		"probe/files/usr/share/probe/version": version,
 		"probe/files/usr/share/probe/noise":   string(noise),
-	})
+	}
 }
 
 func (p *publisher) publish(b builtProject) error {

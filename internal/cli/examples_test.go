@@ -38,6 +38,10 @@ func TestEveryYAMLExampleInTheManualBuilds(t *testing.T) {
 	for _, name := range []string{"extra", "users", "disks"} {
 		p.Write(name+".bu", "variant: flatcar\nversion: 1.1.0\nstorage: {files: [{path: /etc/"+name+", contents: {inline: text}}]}")
 	}
+	ca, err := testnet.NewCA()
+	must(t, err)
+	p.Write("corp-ca.pem", ca.PEM)
+	p.Write("extra.toml", "version = 2\n")
 	built := 0
 	for _, page := range glob(t, "README.md", "docs/*.md") {
 		for _, block := range yamlBlock.FindAllStringSubmatch(read(t, page), -1) {
@@ -96,6 +100,12 @@ func TestExampleProjects(t *testing.T) {
 	userData := cloud.Run("ignition worker --platform aws --baked --butane "+join, 0).Stdout
 	testenv.Contains(t, userData, "abcdef.0123456789abcdef")
 	testenv.Lacks(t, userData, ".raw", "kubelet-standalone")
+
+	fleet := example("fleet")
+	fleet.Write("corp-ca.pem", ca.PEM)
+	testenv.Lacks(t, fleet.Run(fromMirrors, 0).Stderr, "warning")
+	testenv.Contains(t, fleet.Read("dist/ignition/batch-x86-64.bu"), "maxPods: 250", "pool=batch", "server ntp.corp iburst")
+	testenv.Lacks(t, fleet.Read("dist/ignition/balancer-x86-64.bu"), "kubelet")
 
 	// A user's module has the same requirements as ours, and this checkout for imgctl.
 	ci := example("ci")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -54,10 +55,13 @@ func (a *app) ignitionCommand() *cobra.Command {
 		"the `FILE` with the bootstrap token, or - (default: the variable IMGCTL_JOIN_TOKEN)")
 	flags.StringVar(&joining.caFile, "ca", "", "the `FILE` with the cluster's CA certificate")
 	flags.StringSliceVar(&joining.caHashes, "ca-cert-hash", nil, "in place of --ca, kubeadm's sha256:`HEX`")
+	credentialsFile := flags.String("proxy-credentials", "", "the `FILE` with USER:PASSWORD for the node's proxy, or -")
 	flags.BoolVar(&launch.Baked, "baked", false, "print only what the node's disk image lacks")
 	textFlag(cmd, &launch.Platform, "platform",
 		"keep within the limit of this `PLATFORM`, by pointing to the published config if need be")
-	for _, other := range []string{"baked", "platform", "butane", "merge", "kubeadm-config", "join", "token-file", "ca", "ca-cert-hash"} {
+	for _, other := range []string{
+		"baked", "platform", "butane", "merge", "kubeadm-config", "join", "token-file", "ca", "ca-cert-hash", "proxy-credentials",
+	} {
 		cmd.MarkFlagsMutuallyExclusive("clc", other)
 	}
 	offline := offlineFlag(cmd)
@@ -78,9 +82,15 @@ func (a *app) ignitionCommand() *cobra.Command {
 			return a.printCLC(build, node)
 		}
 		cluster, requestErr := a.joinRequest(cmd.InOrStdin(), joining)
-		if err := errors.Join(requestErr, envErr); err != nil {
+		credentials, credentialsErr := a.readInput(cmd.InOrStdin(), *credentialsFile)
+		if credentialsErr != nil {
+			// The file's name stays out of the message, in case it is the password itself.
+			credentialsErr = fault.Input.Errorf("--proxy-credentials names no readable file; put USER:PASSWORD in one")
+		}
+		if err := errors.Join(requestErr, credentialsErr, envErr); err != nil {
 			return err
 		}
+		launch.ProxyCredentials = credentials.Data
 		launch.Cluster = cluster
 		built := nodeconfig.Built{
 			Build:      build,
@@ -103,11 +113,17 @@ func (a *app) ignitionCommand() *cobra.Command {
 }
 
 func (a *app) printCLC(build dist.Build, node release.Node) error {
-	a.log.Stepf("this has the layers of node %s alone; "+
-		"with Cluster API, kubelet's settings and other files belong in the KubeadmConfig", node.Name)
 	text, err := ignition.CLCOf(build, node)
 	if err != nil {
 		return err
+	}
+	left, err := ignition.LeftOutOfCLC(build, node)
+	if err != nil {
+		return err
+	}
+	if len(left) > 0 {
+		a.log.Warnf("this has the layers of node %s alone, with its proxy and its CAs, and leaves out %s; "+
+			"with Cluster API, kubelet's settings and other files belong in the KubeadmConfig", node.Name, strings.Join(left, ", "))
 	}
 	_, err = a.stdout.Write(text)
 	return err

@@ -1,5 +1,21 @@
 package cli_test
 
+import (
+	"crypto/sha512"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/imgctl/imgctl/internal/base/digest"
+	"github.com/imgctl/imgctl/internal/format/unpack/tartest"
+	"github.com/imgctl/imgctl/internal/source/deb/debtest"
+	"github.com/imgctl/imgctl/internal/source/toolbox"
+	"github.com/imgctl/imgctl/internal/testenv"
+)
+
 // Layers of these tests get their files from sources alone.
 const noDir = "version: \"1.2.3\"\nsources:\n"
 

@@ -18,7 +18,7 @@ func (a *app) testCommand() *cobra.Command {
 		Use:   "test [SUITE...]",
 		Short: "Boot the last build in QEMU and test it",
 		Long: "Boots the very files in dist/, and keeps results, logs and a report in dist/evidence/.\n" +
-			"The suites are smoke, the default, layers, node, volumes, conformance, images and update.",
+			"The suites are smoke, the default, layers, node, volumes, conformance, images, update and site.",
 		Example: "  imgctl test smoke --os reference --node worker\n  imgctl test layers --layer mytool --debug\n" +
 			"  imgctl test conformance --shard 2/4 --resume\n  imgctl test volumes --upstream --focus 'Driver: nfs'",
 	}

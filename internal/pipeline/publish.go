@@ -64,7 +64,9 @@ func bundleLastBuild(ctx context.Context, env source.Env, p *project.Project, op
 	if err != nil {
 		return nil, err
 	}
-	WarnIfStale(ctx, env, p.Dir, build)
+	if !p.IsScenario() {
+		WarnIfStale(ctx, env, p.Dir, build)
+	}
 	if err := publish.CheckKey(p, build.Release, options.Key); err != nil {
 		return nil, err
 	}

@@ -145,7 +145,11 @@ func (s forScenarios) Build(ctx context.Context, p *project.Project) (dist.Build
 }
 
 func (s forScenarios) UserData(ctx context.Context, node nodeconfig.Built, launch qemutests.Launch) ([]byte, error) {
-	config, err := UserData(ctx, s.env, node, Launch{Merge: launch.Merge, Cluster: launch.Cluster, Baked: launch.Baked})
+	flags := Launch{Merge: launch.Merge, Cluster: launch.Cluster, Baked: launch.Baked}
+	if launch.ProxyCredentials != "" {
+		flags.ProxyCredentials = []byte(launch.ProxyCredentials)
+	}
+	config, err := UserData(ctx, s.env, node, flags)
 	return config.Ignition, err
 }
 

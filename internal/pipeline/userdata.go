@@ -15,6 +15,8 @@ type Launch struct {
 	// Merge has the files of snippets, relative to the project.
 	Merge   []string
 	Cluster join.Request
+	// ProxyCredentials is USER:PASSWORD, or nil.
+	ProxyCredentials []byte
 	// Baked is set if the machine starts from a disk image of the node.
 	Baked    bool
 	Platform images.Platform
@@ -31,6 +33,9 @@ func UserData(ctx context.Context, env source.Env, b nodeconfig.Built, launch La
 		return ignition.Config{}, err
 	}
 	if config, err = b.Merge(ctx, env, config, launch.Merge); err != nil {
+		return ignition.Config{}, err
+	}
+	if config, err = b.AddProxyLogin(config, launch.ProxyCredentials); err != nil {
 		return ignition.Config{}, err
 	}
 	if launch.Baked {

@@ -78,6 +78,7 @@ func (p *Project) Fingerprint(ctx context.Context, env source.Env) (digest.SHA25
 	for _, n := range p.Nodes {
 		snippets = append(snippets, n.Butane...)
 		add(owntests.Encode(n.Tests), nil)
+		add(json.Marshal(n.Site))
 		for _, name := range n.StaticPods {
 			_, text, err := yamlfile.Read(p.Dir, name)
 			add(text, err)

@@ -15,11 +15,15 @@ import (
 	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/kube/kubelet"
 	"github.com/imgctl/imgctl/internal/kube/selfhosted"
+	"github.com/imgctl/imgctl/internal/project/site"
 	"github.com/imgctl/imgctl/layers"
 )
 
 // Node is one kind of node. Its files are relative to the project.
 type Node struct {
+	Lineage      yamlfile.Lineage `yaml:",inline"`
+	SiteSettings site.Settings    `yaml:",inline"`
+
 	Layers      []string            `yaml:"layers" about:"IDs of layers"`
 	Kubelet     kubelet.Settings    `yaml:"kubelet" about:"kubelet's mode and settings"`
 	StaticPods  []string            `yaml:"staticPods" about:"Files with pod manifests"`
@@ -38,6 +42,7 @@ type Node struct {
 	Tests []owntests.Test `yaml:"-"`
 	// Allowed has the entries of Allow, and those of the node's layers.
 	Allowed check.Allowances `yaml:"-"`
+	Site    site.Site        `yaml:"-"`
 	Offers  layers.Offers    `yaml:"-"`
 }
 
@@ -70,6 +75,8 @@ func (p *Project) addNodes(entries map[string]Node, at yamlfile.Place) error {
 		errs = append(errs, err, validateGuest(n.Guest, n.At.Key("guest")), n.validateExtensions())
 		n.FlatcarExtensions = sortedSet(n.FlatcarExtensions)
 		n.Offers, err = layers.OffersOf(p.layersOf(n))
+		errs = append(errs, err)
+		n.Site, err = n.SiteSettings.Load(p.Dir, n.At)
 		errs = append(errs, err)
 		p.Nodes = append(p.Nodes, n)
 		if n.Kubelet.Mode == release.SelfHosted && p.PodTools == nil {

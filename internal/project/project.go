@@ -27,13 +27,14 @@ const (
 
 // file is the format of imgctl.yaml.
 type file struct {
-	Format  int                   `yaml:"format" about:"The version of this file's format: 1"`
-	OS      baseos.Name           `yaml:"os" about:"flatcar, flatcar:CHANNEL, flatcar:VERSION, reference, reference:next or reference:lts"`
-	Arch    []arch.Arch           `yaml:"arch" about:"amd64 and arm64"`
-	URL     baseURL               `yaml:"url" about:"Where nodes will find what is published"`
-	Signing signingEntry          `yaml:"signing" about:"Public keys, as files"`
-	Layers  map[string]layerEntry `yaml:"layers" about:"One image each, by ID"`
-	Nodes   map[string]Node       `yaml:"nodes" about:"Kinds of node, by name"`
+	Format   int                   `yaml:"format" about:"The version of this file's format: 1"`
+	OS       baseos.Name           `yaml:"os" about:"flatcar, flatcar:CHANNEL, flatcar:VERSION, reference, reference:next or reference:lts"`
+	Arch     []arch.Arch           `yaml:"arch" about:"amd64 and arm64"`
+	URL      baseURL               `yaml:"url" about:"Where nodes will find what is published"`
+	Signing  signingEntry          `yaml:"signing" about:"Public keys, as files"`
+	Layers   map[string]layerEntry `yaml:"layers" about:"One image each, by ID"`
+	Defaults Node                  `yaml:"defaults" about:"Any key of a node, for all nodes"`
+	Nodes    map[string]Node       `yaml:"nodes" inherits:"defaults" about:"Kinds of node, by name"`
 }
 
 // Project is a valid imgctl.yaml with its defaults filled in. Its lists are sorted.

@@ -40,3 +40,6 @@ func (p *Project) ForScenario(dir string, layerIDs []string) (*Project, error) {
 	}
 	return scenario, scenario.addNodes(f.Nodes, at.Key("nodes"))
 }
+
+// IsScenario reports whether the project came from ForScenario, so that its folder alone does not describe it.
+func (p *Project) IsScenario() bool { return p.text == nil }

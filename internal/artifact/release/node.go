@@ -30,6 +30,9 @@ type Node struct {
 	// Tests holds the node's own `tests:`, if it has any.
 	Tests File  `json:"tests,omitzero"`
 	Guest Guest `json:"guest,omitzero"`
+	// Proxied is set for a node with a proxy. Mirrors has the addresses of its mirrors of registries.
+	Proxied bool     `json:"proxied,omitempty"`
+	Mirrors []string `json:"mirrors,omitempty"`
 	// Runtimes names those that the node's layers add to containerd.
 	Runtimes          []string `json:"runtimes,omitempty"`
 	FlatcarExtensions []string `json:"flatcarExtensions,omitempty"`

@@ -65,6 +65,16 @@ const (
 	// ContainerdDefaults is the config that containerd comes with. A node that changes a setting has ContainerdConfig instead.
 	ContainerdDefaults = "/usr/share/containerd/config.toml"
 	ContainerdConfig   = Settings + "/containerd.toml"
+	// RegistryHosts has a directory for each registry with mirrors or a CA.
+	RegistryHosts = "/etc/containerd/certs.d"
+)
+
+// The proxy. ProxyScript makes ProxyVariables at each boot, from the node's settings and from the two files that a launch adds.
+const (
+	ProxyScript      = Settings + "/proxy"
+	ProxyCredentials = Settings + "/proxy-credentials"
+	ProxyExempt      = Settings + "/proxy-exempt"
+	ProxyVariables   = "/run/imgctl/proxy.env"
 )
 
 // Updates of the OS.

@@ -35,6 +35,9 @@ func (s Schema) JSON() []byte {
 }
 
 func schemaOf(t reflect.Type) Schema {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
 	// What is read as text may look like a number or a truth value.
 	text := Schema{Type: []string{"string", "number", "boolean", "null"}}
 	switch isText := reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()); {

@@ -159,6 +159,9 @@ func (s *shaper) mapping(node *yaml.Node, t reflect.Type, at Place) *yaml.Node {
 		value := s.shape(p.value, valueType, at.Key(name))
 		out.Content = append(out.Content, key, value)
 	}
+	if s.budget > 0 {
+		s.inheritAll(out, node, fields, at)
+	}
 	return out
 }
 

@@ -68,9 +68,9 @@ func (v Value) MarshalYAML() (any, error) {
 	case Absent:
 		return nil, nil
 	}
-	plain := &yaml.Node{Kind: yaml.ScalarNode, Value: v.Text}
-	if v.Quoted || isNull(plain) {
+	unquoted := &yaml.Node{Kind: yaml.ScalarNode, Value: v.Text}
+	if v.Quoted || isNull(unquoted) {
 		return v.Text, nil
 	}
-	return plain, nil
+	return unquoted, nil
 }

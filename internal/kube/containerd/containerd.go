@@ -3,9 +3,12 @@
 package containerd
 
 import (
+	"errors"
+
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/imgctl/imgctl/internal/base/fault"
+	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/layers"
 )
 
@@ -19,16 +22,41 @@ const (
 // Settings are what a node changes.
 type Settings struct {
 	Runtimes map[string]layers.Runtime
+	// HasHosts is set if the node has files in hostpath.RegistryHosts.
+	HasHosts bool
+	// Own is the user's TOML, which has passed Validate.
+	Own []byte
 }
 
 // IsZero reports whether the node can do with the config that its containerd comes with.
-func (s Settings) IsZero() bool { return len(s.Runtimes) == 0 }
+func (s Settings) IsZero() bool { return len(s.Runtimes)+len(s.Own) == 0 && !s.HasHosts }
+
+// Validate checks a part of a config that a user wrote.
+func Validate(text []byte) error {
+	own, err := parse(text)
+	if _, stated := own["version"]; err == nil && stated && own.version() < 2 {
+		return errors.New("its version must be the number 2 or a higher one")
+	}
+	return err
+}
 
 // Over returns the whole config: base, which is the one that the node's containerd comes with, and the settings on top.
 func (s Settings) Over(base []byte) (string, error) {
 	config, err := parse(base)
 	if err != nil {
 		return "", fault.Input.Errorf("the config that the node's containerd comes with cannot be read: %w; correct its layer", err)
+	}
+	own, err := parse(s.Own)
+	if err != nil {
+		return "", err
+	}
+	// The sections of version 3 would be passed over in silence in a config of version 2.
+	plugins := own.at("plugins")
+	if own.version() >= 3 || own.version() == 0 && (plugins[runtimePlugin] != nil || plugins[imagesPlugin] != nil) {
+		config.upgrade()
+	}
+	if s.HasHosts {
+		config.at("plugins", config.plugin(imagesPlugin), "registry")["config_path"] = hostpath.RegistryHosts
 	}
 	runtimes := config.at("plugins", config.plugin(runtimePlugin), "containerd", "runtimes")
 	for name, r := range s.Runtimes {
@@ -42,8 +70,24 @@ func (s Settings) Over(base []byte) (string, error) {
 			runtime.at("options")[key] = valueOf(value)
 		}
 	}
+	config.merge(own)
 	text, err := toml.Marshal(config)
 	return "# containerd's whole config, as `imgctl build` made it.\n" + string(text), err
+}
+
+// upgrade moves the settings that configs of OSes and layers have from version 2 to version 3.
+func (t table) upgrade() {
+	if t.version() >= 3 {
+		return
+	}
+	t["version"] = int64(3)
+	old := t.at("plugins", criPlugin)
+	delete(t.at("plugins"), criPlugin)
+	if registry, has := old["registry"]; has {
+		t.at("plugins", imagesPlugin)["registry"] = registry
+		delete(old, "registry")
+	}
+	t.at("plugins", runtimePlugin).merge(old)
 }
 
 // plugin returns the name under which a config has the settings of runtimePlugin or imagesPlugin.

@@ -38,6 +38,17 @@ func (t table) at(keys ...string) table {
 	return t
 }
 
+// merge puts the values of another table on top. Tables merge, and all else replaces.
+func (t table) merge(other table) {
+	for key, value := range other {
+		if below, isTable := value.(map[string]any); isTable {
+			t.at(key).merge(below)
+		} else {
+			t[key] = value
+		}
+	}
+}
+
 // valueOf gives a value of YAML the type that it looks like. Quotes keep it text.
 func valueOf(v yamlfile.Value) any {
 	switch v.Form {

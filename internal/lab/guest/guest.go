@@ -27,6 +27,9 @@ type Spec struct {
 	UserData []byte
 	// Files are written by Ignition, by path.
 	Files map[string]string
+	// ThroughProxy is set if the scenario has the node's proxy, mirrors and CA. Otherwise the guest passes any proxy by,
+	// and is given the site's CA.
+	ThroughProxy bool
 	// Light is set for one of several guests that can do with one processor. Emulating two costs more on a small host.
 	Light bool
 	// Overlay is set for a guest that starts from a disk image.
@@ -77,6 +80,11 @@ func (s *Site) PowerOn(spec Spec) (*Guest, error) {
 	key, err := vm.NewKey()
 	if err != nil {
 		return nil, err
+	}
+	if !spec.ThroughProxy {
+		if err := s.serveMirrors(spec.Node); err != nil {
+			return nil, err
+		}
 	}
 	port, err := s.Network.Attach()
 	if err != nil {

@@ -32,7 +32,7 @@ func (s *Site) hardware(spec Spec, own testnet.Port) (vm.Guest, error) {
 	if machine.Overlay == "" && !ownConsole {
 		machine.Overlay = s.lab.withConsole
 	}
-	if spec.Light && runtime.NumCPU() < 4 {
+	if spec.Light && runtime.NumCPU() < 4 || s.lab.Crowded {
 		machine.Processors = 1
 	}
 	if spec.OnLine != nil {

@@ -25,6 +25,8 @@ type Lab struct {
 	Host   *vm.Host
 	// Tools has the programs of toolbox.Filesystems.
 	Tools toolbox.Box
+	// Crowded is set if the host has only one core for each guest, which then gets one processor.
+	Crowded bool
 
 	log     *progress.Log
 	busybox v1.Image

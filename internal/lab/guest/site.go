@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/imgctl/imgctl/internal/artifact/evidence"
@@ -105,4 +106,25 @@ func (l *Lab) OpenSite(ctx context.Context, options SiteOptions) (*Site, error) 
 		network.Serve(ctx, "https://"+standin.Host, s.Registry),
 		network.Serve(ctx, options.URL, options.Content.Files),
 	)
+}
+
+// serveMirrors has the site's registry answer at each of a node's mirrors.
+func (s *Site) serveMirrors(n release.Node) error {
+	for _, mirror := range n.Mirrors {
+		var registry http.Handler = s.Registry
+		// Such an address takes the place of /v2.
+		if strings.Contains(mirror, "/v2/") || strings.HasSuffix(mirror, "/v2") {
+			registry = http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+				request.URL.Path = "/v2" + request.URL.Path
+				s.Registry.ServeHTTP(w, request)
+			})
+		}
+		if testnet.CheckAddress(mirror) != nil {
+			continue // The mirror is on the node itself.
+		}
+		if err := s.Network.Serve(s.machines, mirror, registry); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/imgctl/imgctl/internal/base/arch"
 	"github.com/imgctl/imgctl/internal/base/hostpath"
+	"github.com/imgctl/imgctl/internal/lab/standin"
 	"github.com/imgctl/imgctl/internal/lab/testnet"
 	"github.com/imgctl/imgctl/internal/lab/vm"
 )
@@ -81,13 +83,31 @@ func (w wrapper) encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	var authorities []types.Resource
+	if !w.spec.ThroughProxy {
+		authorities = append(authorities, inline(w.ca))
+	}
 	return json.Marshal(types.Config{Ignition: types.Ignition{
 		Version:  types.MaxVersion.String(),
 		Config:   types.IgnitionConfig{Merge: []types.Resource{w.nodeConfig(), inline(string(additions))}},
-		Security: types.Security{TLS: types.TLS{CertificateAuthorities: []types.Resource{inline(w.ca)}}},
+		Security: types.Security{TLS: types.TLS{CertificateAuthorities: authorities}},
+		Proxy:    types.Proxy{NoProxy: w.direct()},
 		// By default Ignition tries for ever.
 		Timeouts: types.Timeouts{HTTPTotal: new(int(2 * Patience.Seconds()))},
 	}})
+}
+
+// direct returns the hosts that a guest reaches without its node's proxy, which the site lacks.
+func (w wrapper) direct() (hosts []types.NoProxyItem) {
+	if !w.spec.Node.Proxied || w.spec.ThroughProxy {
+		return nil
+	}
+	for _, address := range append([]string{w.spec.Build.Release.URL, "https://" + standin.Host}, w.spec.Node.Mirrors...) {
+		if u, err := url.Parse(address); err == nil && !slices.Contains(hosts, types.NoProxyItem(u.Hostname())) {
+			hosts = append(hosts, types.NoProxyItem(u.Hostname()))
+		}
+	}
+	return hosts
 }
 
 func (w wrapper) nodeConfig() types.Resource {
@@ -125,14 +145,19 @@ func (w wrapper) additions() types.Config {
 func (w wrapper) files() map[string]string {
 	files := map[string]string{
 		"/etc/hostname":              w.spec.Hostname() + "\n",
-		SiteCA:                       w.ca,
 		TestDir + "/authorized_keys": w.key.Authorized() + "\n",
 		TestDir + "/sshd_config":     fmt.Sprintf(sshConfig, sshPort),
 		networkFile:                  fmt.Sprintf(networkConfig, w.port.MAC),
 	}
+	if !w.spec.ThroughProxy {
+		files[SiteCA] = w.ca
+	}
 	if metadata := w.metadata(); metadata != "" {
 		files[TestDir+"/metadata"] = metadata
 		files[path.Join(UnitDir, hostpath.MetadataUnit)] = metadataUnit
+	}
+	for _, host := range w.direct() {
+		files[hostpath.ProxyExempt] = strings.TrimPrefix(files[hostpath.ProxyExempt]+","+string(host), ",")
 	}
 	maps.Copy(files, w.spec.Files)
 	return files

@@ -40,6 +40,8 @@ var (
 		needsRoot: "it opens files by handle",
 		packages:  []string{"nfs-ganesha", "nfs-ganesha-vfs", "nfs-common", "rpcbind", "netbase"},
 	}
+	// Proxy stores nothing, but runs as the others do.
+	Proxy   = Kind{Name: "tinyproxy", packages: []string{"tinyproxy-bin"}}
 	ISCSI   = Kind{Name: "tgtd", packages: []string{"tgt"}}
 	Ceph    = Kind{Name: "ceph", packages: []string{"ceph-mon", "ceph-osd"}}
 	Gluster = Kind{Name: "glusterd", needsRoot: "its bricks use trusted attributes", packages: []string{"glusterfs-server", "netbase"}}

@@ -3,12 +3,14 @@ package nodeconfig
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/base/fault"
+	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/base/progress"
 	"github.com/imgctl/imgctl/internal/baseos"
 	"github.com/imgctl/imgctl/internal/check"
@@ -72,6 +74,9 @@ func (b Built) Join(log *progress.Log, config ignition.Config, cluster join.Requ
 	files, findings, err := cluster.Files(join.Node{Name: b.Node.Name, Version: b.Node.Kubelet.Version, Plan: plan})
 	if err := errors.Join(err, b.machine(log).decide(findings)); err != nil {
 		return config, err
+	}
+	if hosts := clusterHosts(files); b.Node.Proxied && len(hosts) > 0 {
+		files = append(files, join.File{Path: hostpath.ProxyExempt, Mode: 0o644, Text: strings.Join(hosts, ",") + "\n"})
 	}
 	for _, f := range files {
 		if config, err = config.WithFile(f.Path, f.Mode, f.Text); err != nil {

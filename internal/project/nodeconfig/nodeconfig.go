@@ -94,6 +94,8 @@ func describe(n project.PlannedNode, a arch.Arch) release.Node {
 	node := release.Node{Name: n.Name, Arch: a, Layers: n.Layers, OSUpdates: cmp.Or(n.OSUpdates, osUpdates), Updates: n.Updates}
 	node.Allow = n.Allow
 	node.Guest = n.Guest
+	node.Proxied = !n.Site.Proxy.IsZero()
+	node.Mirrors = n.Site.Mirrors
 	node.FlatcarExtensions = n.FlatcarExtensions
 	node.Runtimes = slices.Sorted(maps.Keys(n.Offers.Runtimes))
 	for _, platform := range n.Platforms {
@@ -126,12 +128,18 @@ func (b Builder) render(n project.PlannedNode, m machine) (ignition.Config, erro
 		Updates:    n.Updates,
 		Keys:       b.Project.Signing.Keys,
 		Kubelet:    m.kubelet,
-		Files:      map[string]string{},
+		Files:      n.Site.Files(slices.ContainsFunc(m.layers, hasChrony)),
+
+		Proxy:       n.Site.Proxy,
+		Authorities: n.Site.Authorities,
+	}
+	if domain := n.Kubelet.Config["clusterDomain"].Text; domain != "" {
+		ours.Proxy = ours.Proxy.Except("." + domain)
 	}
 	if len(n.FlatcarExtensions) > 0 {
 		ours.Files[hostpath.OptionalExtensions] = strings.Join(n.FlatcarExtensions, "\n") + "\n"
 	}
-	if err := m.addOffers(n.Node, &ours); err != nil {
+	if err := m.addRuntime(n.Node, &ours); err != nil {
 		return ignition.Config{}, errors.Join(podErr, err)
 	}
 	config, err := ignition.Render(ours)
@@ -140,6 +148,8 @@ func (b Builder) render(n project.PlannedNode, m machine) (ignition.Config, erro
 	}
 	return config, errors.Join(podErr, err)
 }
+
+func hasChrony(l sysext.Layer) bool { return slices.Contains(l.Commands(), "chronyd") }
 
 func (b Builder) warnOfUpdates(n project.PlannedNode, layers []release.Layer) {
 	if n.Updates == "" {

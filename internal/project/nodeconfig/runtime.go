@@ -13,9 +13,9 @@ import (
 	"github.com/imgctl/imgctl/layers"
 )
 
-// addOffers adds to a node's config what its layers set up, after seeing that the node has their programs.
-func (m machine) addOffers(n project.Node, ours *ignition.Node) error {
-	settings := containerd.Settings{Runtimes: n.Offers.Runtimes}
+// addRuntime adds containerd's config and the credential providers to a node, after seeing that it has their programs.
+func (m machine) addRuntime(n project.Node, ours *ignition.Node) error {
+	settings := containerd.Settings{Runtimes: n.Offers.Runtimes, HasHosts: len(n.Site.Hosts) > 0, Own: n.Site.Containerd}
 	hasProviders := m.kubelet != nil && len(n.Offers.CredentialProviders) > 0
 	if settings.IsZero() && !hasProviders {
 		return nil
