@@ -46,5 +46,10 @@ func CLCOf(b dist.Build, n release.Node) ([]byte, error) {
 	if site != "" {
 		doc.Ignition.Config.Append = []resource{{Source: site}}
 	}
-	return doc.with(b.Release.URL, b.Release.LayersOf(n), !reboots, func(f release.File) (io.ReadCloser, error) { return b.Open(f) })
+	return doc.with(b.Release.URL, layersForCLC(b, n), !reboots, func(f release.File) (io.ReadCloser, error) { return b.Open(f) })
+}
+
+// layersForCLC leaves out the settings, which such a machine has nothing to apply with.
+func layersForCLC(b dist.Build, n release.Node) []release.Layer {
+	return filter(b.Release.LayersOf(n), func(l release.Layer) bool { return l.ID != n.Settings })
 }

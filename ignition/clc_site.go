@@ -59,7 +59,7 @@ func LeftOutOfCLC(b dist.Build, n release.Node) ([]string, error) {
 	}
 	kept := sitePart(whole)
 	isLayers := func(name string) bool {
-		return slices.ContainsFunc(b.Release.LayersOf(n), func(l release.Layer) bool {
+		return slices.ContainsFunc(layersForCLC(b, n), func(l release.Layer) bool {
 			isMask := slices.ContainsFunc(l.Masks, func(mask string) bool { return name == hostpath.ExtensionLink(mask) })
 			return isMask || name == hostpath.ExtensionLink(l.ID) || tree.Within(name, hostpath.ExtensionImages+"/"+l.ID)
 		})

@@ -36,7 +36,10 @@ type Node struct {
 	// Updates is empty for a node whose layers never change. Any other node takes updates that are signed by Keys.
 	Updates release.Updates
 	Keys    sign.Keyring
-	Proxy   Proxy
+	// Settings, if set, is the ID of the layer that brings later versions of this config. Together has the IDs that share its series.
+	Settings string
+	Together []string
+	Proxy    Proxy
 	// Authorities has one certificate each, as PEM.
 	Authorities []string
 	// Containerd, if set, is the config that containerd reads in place of its own.

@@ -36,8 +36,11 @@ import (
 
 // nodePrograms is what the update script needs of a node's /usr, and what the test needs to set a node up.
 var nodePrograms = toolbox.Group{
-	Name:     "systemd-sysupdate",
-	Packages: []string{"bash", "coreutils", "dash", "findutils", "gpg", "grep", "mount", "sed", "systemd-container", "util-linux"},
+	Name: "systemd-sysupdate",
+	Packages: []string{
+		"bash", "coreutils", "dash", "findutils", "gpg", "grep", "mount", "sed", "squashfs-tools",
+		"systemd-container", "util-linux",
+	},
 }
 
 // gpgKey is a signing key that the real gpg made and keeps.
@@ -126,22 +129,31 @@ func (s *feedServer) put(id, name string, data []byte) {
 	s.files[feed.Dir(id)+"/"+name] = data
 }
 
+func (s *feedServer) get(id, name string) []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.files[feed.Dir(id)+"/"+name]
+}
+
 func (s *feedServer) sendImagesWith(send func(w http.ResponseWriter, r *http.Request, image []byte)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sendImage = send
 }
 
-// publish adds versions to a layer's feed, and signs the feed.
-func (s *feedServer) publish(id string, versions ...string) {
-	s.t.Helper()
+func (s *feedServer) add(id, version string, image []byte) {
 	if s.manifests[id] == nil {
 		s.manifests[id] = feed.Manifest{}
 	}
+	s.put(id, imageName(id, version), image)
+	s.manifests[id][imageName(id, version)] = digest.Of(image)
+}
+
+// publish adds versions to a layer's feed, and signs the feed.
+func (s *feedServer) publish(id string, versions ...string) {
+	s.t.Helper()
 	for _, version := range versions {
-		name := imageName(id, version)
-		s.put(id, name, imageOf(name))
-		s.manifests[id][name] = digest.Of(imageOf(name))
+		s.add(id, version, imageOf(imageName(id, version)))
 	}
 	manifest := s.manifests[id].Encode()
 	s.put(id, feed.ManifestName, manifest)
@@ -254,7 +266,7 @@ func (n *node) reboot() {
 // enterNode takes the node's root, the toolbox and a command. /etc is noexec, as from Flatcar 4628 on.
 const enterNode = `for dir in /dev /proc "$2"; do mount --rbind "$dir" "$1$dir"; done
 	mount --bind -o noexec "$1/etc" "$1/etc"
-	exec chroot "$1" /usr/bin/env PATH=/usr/bin bash -c "$3"`
+	exec chroot "$1" /usr/bin/env PATH=/usr/bin BASH_ENV=/etc/bash-env bash -c "$3"`
 
 // command returns a shell command on the node. When ctx ends, all of its processes are killed at once.
 func (n *node) command(ctx context.Context, line string) *exec.Cmd {
@@ -313,18 +325,31 @@ func (n *node) hasUnfinishedDownload(id string) bool {
 	})
 }
 
-// staged returns the version that the next boot would merge, and fails the test unless that version is there and whole.
+// staged returns the version that the next boot would merge, or "". It fails the test unless that version is whole.
 func (n *node) staged(id string) string {
 	n.t.Helper()
-	target, err := os.Readlink(n.path(hostpath.ExtensionLink(id)))
-	must(n.t, err)
-	if !path.IsAbs(target) {
-		target = path.Join(hostpath.ExtensionLinks, target)
+	target, file := tree.Resolve(n.get, hostpath.ExtensionLink(id), nil)
+	if file == nil {
+		return ""
 	}
-	if n.read(target) != string(imageOf(path.Base(target))) {
+	if n.read(target) != string(n.feed.get(id, path.Base(target))) {
 		n.t.Fatalf("%s is staged, and is not what was published", target)
 	}
 	return versionIn(id, path.Base(target))
+}
+
+// get returns the kind of a file, and the target of a link. It returns nil if there is no such file.
+func (n *node) get(name string) *tree.Node {
+	switch info, err := os.Lstat(n.path(name)); {
+	case err != nil:
+		return nil
+	case info.IsDir():
+		return tree.NewDir()
+	}
+	if target, err := os.Readlink(n.path(name)); err == nil {
+		return tree.NewSymlink(target)
+	}
+	return tree.NewText("")
 }
 
 func versionIn(id, name string) string {

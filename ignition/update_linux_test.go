@@ -21,6 +21,7 @@ func testUpdateScript(t *testing.T, box toolbox.Box) {
 	t.Helper()
 	for name, scenario := range map[string]func(*node){
 		"stages and prunes":       stagesAndPrunes,
+		"orders as systemd does":  ordersAsSystemdDoes,
 		"goes back":               goesBack,
 		"follows a series":        followsASeries,
 		"refuses bad signatures":  refusesBadSignatures,
@@ -71,6 +72,16 @@ func stagesAndPrunes(n *node) {
 	n.update("", 0)
 	n.has("tool", "1.2.10-1", "1.2.10 1.2.10-1")
 	n.asksForReboot(false)
+}
+
+// sort -V would take the revision for the newer one.
+func ordersAsSystemdDoes(n *node) {
+	for _, version := range []string{"1.2.3-r2", "1.2.3a"} {
+		n.feed.publish("tool", version)
+		n.update("", 0, "after a reboot "+version+"\n")
+		n.reboot()
+	}
+	n.update("back tool", 0, "after a reboot 1.2.3-r2\n")
 }
 
 func goesBack(n *node) {

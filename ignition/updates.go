@@ -50,6 +50,12 @@ func (d *document) addUpdates(node Node) {
 	d.Storage.Files = append(d.Storage.Files, file{Path: hostpath.UpdateKeyring, Mode: 0o644, Overwrite: true, Contents: keyring})
 	d.addText(hostpath.UpdateScript, 0o755, updateScript)
 	settings := fmt.Sprintf("LAYERS='%s'\nARCH=%s\nMODE=%s\n", strings.Join(ids, " "), node.Layers[0].Arch.Systemd(), node.Updates)
+	if node.Settings != "" {
+		settings += fmt.Sprintf("SETTINGS=%s\nTOGETHER='%s'\nMASKS='%s'\n", node.Settings, strings.Join(node.Together, " "), node.masks())
+		d.addText(hostpath.SettingsScript, 0o755, settingsScript)
+		service := fmt.Sprintf(settingsService, hostpath.ExtensionRelease(node.Settings))
+		d.Systemd.Units = append(d.Systemd.Units, unit{Name: hostpath.SettingsUnit, Enabled: true, Contents: service})
+	}
 	d.addText(hostpath.UpdateScript+".conf", 0o644, settings)
 	d.Systemd.Units = append(d.Systemd.Units,
 		unit{Name: hostpath.UpdateUnit + ".service", Contents: updateService},

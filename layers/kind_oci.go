@@ -3,16 +3,12 @@ package layers
 import (
 	"context"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
 
-	"github.com/package-url/packageurl-go"
-
 	"github.com/imgctl/imgctl/internal/artifact/lock"
 	"github.com/imgctl/imgctl/internal/base/arch"
-	"github.com/imgctl/imgctl/internal/format/component"
 	"github.com/imgctl/imgctl/internal/format/tree"
 	"github.com/imgctl/imgctl/internal/source"
 	"github.com/imgctl/imgctl/internal/source/oci"
@@ -71,14 +67,5 @@ func (in ociInput) files(ctx context.Context, env source.Env, pin lock.Pin) (*tr
 	if err != nil {
 		return nil, err
 	}
-	name, _, _ := strings.Cut(path.Base(in.ref.Name), "@")
-	name, tag, _ := strings.Cut(name, ":")
-	qualifiers := []string{"arch", string(in.arch)}
-	if !in.ref.Layout {
-		qualifiers = append(qualifiers, "repository_url", path.Join(path.Dir(in.ref.Name), name))
-	}
-	c := component.New(packageurl.TypeOCI, strings.ToLower(name), "sha256:"+pin.Image.Manifest.String(), qualifiers...)
-	c.Version = tag
-	c.SHA256 = pin.Image.Manifest
-	return markAs(t, c), nil
+	return markAs(t, in.ref.Component(in.arch, *pin.Image)), nil
 }

@@ -29,7 +29,7 @@ var idForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9._-]{0,62}[a-z0-9])?$`)
 
 // Validate checks what can be checked without any input.
 func (l Layer) Validate() error {
-	if !idForm.MatchString(l.ID) {
+	if !ValidID(l.ID) {
 		return l.At.Errorf("%q cannot be a layer's name; use up to 64 lower-case letters and digits, with . _ or - between them", l.ID)
 	}
 	if err := l.Definition.checkOrigins(l.From, l.At.Key("from")); err != nil {

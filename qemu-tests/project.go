@@ -1,6 +1,7 @@
 package qemutests
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -23,9 +24,11 @@ type layering struct {
 	// edit and relock, if set, change the Kubernetes layer and its entry in the lock.
 	edit   func(*layers.Layer)
 	relock func(*lock.Layer)
+	// after, if set, is the build whose lock this one goes on from. Otherwise that is the user's.
+	after *builtProject
 }
 
-func allLayers(node release.Node) []string { return node.Layers }
+func allLayers(node release.Node) []string { return node.Named() }
 
 var (
 	// sameLayers are the very bytes in dist/.
@@ -118,7 +121,7 @@ func scenarioProject(dir string, users builtProject, like release.Node, with lay
 			with.edit(&p.Layers[i])
 		}
 	}
-	return p, copyLock(users.ProjectDir, p, like, with)
+	return p, copyLock(cmp.Or(with.after, &users).ProjectDir, p, like, with)
 }
 
 // copyLock gives a scenario's project the part of the user's lock that it needs, if the user has a lock.
@@ -128,7 +131,8 @@ func copyLock(usersDir string, p *project.Project, like release.Node, with layer
 		return err
 	}
 	for id, entry := range locked.Layers {
-		if !slices.ContainsFunc(p.Pinned(), func(l layers.Layer) bool { return l.ID == id }) {
+		pinned := slices.ContainsFunc(p.Pinned(), func(l layers.Layer) bool { return l.ID == id })
+		if !pinned && with.after == nil {
 			delete(locked.Layers, id)
 			continue
 		}

@@ -37,8 +37,10 @@ func (r *rig) end() {
 	r.checks.attachLogs()
 }
 
-// layers returns those of the node under test.
-func (r *rig) layers() []release.Layer { return r.built.Dist.Release.LayersOf(r.node) }
+// layers returns those that the node under test passes on to a scenario's nodes.
+func (r *rig) layers() []release.Layer {
+	return r.built.Dist.Release.LayersOf(release.Node{Arch: r.node.Arch, Layers: r.node.Named()})
+}
 
 // kubernetes returns the build of Kubernetes that the node under test has.
 func (r *rig) kubernetes() standin.Kubernetes { return kubernetesOf(r.built.Dist.Release, r.node) }

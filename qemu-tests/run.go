@@ -85,6 +85,9 @@ func (s *suiteRun) begin(nodes []release.Node, conditions evidence.Conditions, c
 // subjectsOf returns the files that a node's results are tied to.
 func (s *suiteRun) subjectsOf(n release.Node) (files []release.File) {
 	r := s.request.Build.Release
+	if s.suite.boots == layerImages {
+		n.Layers = n.Named()
+	}
 	for _, l := range r.LayersOf(n) {
 		files = append(files, l.Image)
 	}

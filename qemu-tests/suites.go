@@ -135,11 +135,13 @@ var suites = []suite{
 	},
 	{
 		name:  "site",
-		about: "nodes work behind a proxy, with a private CA and a mirror",
+		about: "nodes work behind a proxy, with no registry, and take new settings",
 		nodes: firstOfEachKubernetes,
 		boots: layerImages,
 		scenarios: []scenario{
 			{name: "proxy", run: siteProxy},
+			{name: "air-gap", run: siteAirGap},
+			{name: "settings", run: siteSettings},
 		},
 	},
 	{

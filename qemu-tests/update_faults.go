@@ -121,7 +121,7 @@ func updateFaults(ctx context.Context, r *rig) error {
 	return r.checks.see(
 		that("the node boots, and a newer version is published",
 			g.Login,
-			g.Does(trustsSite, files+" >/run/files"),
+			g.Does(trustsSite, timerRuns, files+" >/run/files"),
 			p.offers(bothKeys, "1.31.3")),
 		that("a bad signature"+nothing, served.signedBy(p.key, "\n"), refused("BAD.signature"), untouched),
 		that("an unknown key"+nothing, served.signedBy(stranger, ""), refused("No.public.key"), untouched),

@@ -12,3 +12,4 @@ nodes:
     layers: [kubernetes]
     kubelet: {mode: kubeadm}
     updates: kured
+    updateSettings: true

@@ -14,6 +14,7 @@ defaults:
   layers: [kubernetes, chrony, node-exporter]
   kubelet: {mode: kubeadm, systemReserved: {memory: 512Mi}}
   updates: kured
+  updateSettings: true
   proxy: {https: "http://proxy.corp:3128", noProxy: [.corp]}
   trust: [corp-ca.pem]
   ntp: [ntp.corp]

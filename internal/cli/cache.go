@@ -51,6 +51,7 @@ func (a *app) cacheCommand() *cobra.Command {
 	}
 	textFlag(cmd, &unused, "prune", "remove what has not been used for this `AGE`, such as 30d or 12h")
 	asJSON := jsonFlag(cmd)
+	cmd.AddCommand(a.cacheExportCommand(), a.cacheImportCommand())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := cache.Default()
 		if err != nil {

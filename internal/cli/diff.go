@@ -60,6 +60,9 @@ func describeDifference(d inspect.Difference) string {
 	}
 	for _, c := range d.Configs {
 		out.WriteString(c.Diff)
+		if len(c.NewMachinesOnly) > 0 {
+			fmt.Fprintf(&out, "only new machines get the change of %s\n", strings.Join(c.NewMachinesOnly, ", "))
+		}
 	}
 	if out.Len() == 0 {
 		return "no differences\n"

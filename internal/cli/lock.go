@@ -43,8 +43,8 @@ func (a *app) lockCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, l := range p.Layers {
-				if _, err := fmt.Fprintf(a.stdout, "%s: %s\n", l.ID, locked.Layers[l.ID]); err != nil {
+			for _, id := range p.LayerIDs() {
+				if _, err := fmt.Fprintf(a.stdout, "%s: %s\n", id, locked.Layers[id]); err != nil {
 					return err
 				}
 			}

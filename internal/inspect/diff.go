@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgctl/imgctl/ignition"
+
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/imgctl/imgctl/internal/base/arch"
@@ -59,6 +61,8 @@ type ConfigChange struct {
 	Kind Kind   `json:"change"`
 	// Diff compares the Butane, in unified form.
 	Diff string `json:"diff"`
+	// NewMachinesOnly names the changes that a running node with `updateSettings` does not get.
+	NewMachinesOnly []string `json:"newMachinesOnly,omitempty"`
 }
 
 // compare calls changed, in the order of keys, for each key whose values differ. A value that is absent is nil.
@@ -112,7 +116,11 @@ func Diff(from, to *Contents) Difference {
 	if releases {
 		compare(from.configs, to.configs, equal, func(path string, kind Kind, a, b *string) {
 			unified := diff.Diff("a/"+path, []byte(orZero(a)), "b/"+path, []byte(orZero(b)))
-			d.Configs = append(d.Configs, ConfigChange{Path: path, Kind: kind, Diff: string(unified)})
+			change := ConfigChange{Path: path, Kind: kind, Diff: string(unified)}
+			if before, after := from.updatable[path], to.updatable[path]; before.Ignition != nil && after.Ignition != nil {
+				change.NewMachinesOnly, _ = ignition.BeyondSettings(before, after) // A config that cannot be baked has no settings.
+			}
+			d.Configs = append(d.Configs, change)
 		})
 	}
 	return d

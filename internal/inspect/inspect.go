@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/imgctl/imgctl/ignition"
+
 	"github.com/coreos/ignition/v2/config/v3_4"
 
 	"github.com/imgctl/imgctl/internal/artifact/evidence"
@@ -44,7 +46,9 @@ type Contents struct {
 	system baseos.System
 	// configs has each node's Butane, by its path in the release.
 	configs map[string]string
-	open    []*os.File
+	// updatable has the configs of the nodes that take new settings, by the same paths.
+	updatable map[string]ignition.Config
+	open      []*os.File
 }
 
 // Open reads a layer image, a release.json, or a directory that has a release.json in it or in dist/.
@@ -88,6 +92,7 @@ func (c *Contents) addRelease(dir string) (err error) {
 	c.OS = r.OS
 	c.Nodes = r.Nodes
 	c.configs = map[string]string{}
+	c.updatable = map[string]ignition.Config{}
 	if c.system, err = baseos.Of(r); err != nil {
 		return err
 	}
@@ -105,6 +110,11 @@ func (c *Contents) addRelease(dir string) (err error) {
 			return err
 		}
 		c.configs[n.Butane.Path] = string(config)
+		if n.Settings != "" {
+			if c.updatable[n.Butane.Path], err = ignition.ConfigOf(c.build, n); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -4,23 +4,19 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"path"
 	"time"
 
 	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/images"
-	"github.com/imgctl/imgctl/internal/artifact/lock"
 	"github.com/imgctl/imgctl/internal/artifact/owntests"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/artifact/sbom"
 	"github.com/imgctl/imgctl/internal/base/parallel"
 	"github.com/imgctl/imgctl/internal/check"
-	"github.com/imgctl/imgctl/internal/check/osprofile"
 	"github.com/imgctl/imgctl/internal/dist"
 	"github.com/imgctl/imgctl/internal/format/sysext"
 	"github.com/imgctl/imgctl/internal/kube/containerd"
 	"github.com/imgctl/imgctl/internal/project"
-	"github.com/imgctl/imgctl/internal/project/nodeconfig"
 	"github.com/imgctl/imgctl/internal/source"
 	"github.com/imgctl/imgctl/layers"
 )
@@ -52,8 +48,11 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 	if err != nil {
 		return dist.Build{}, false, err
 	}
-	judge := check.Judge{Log: env.Log, Note: options.Note}
-	r, err := building{env: env, project: p, judge: judge, locked: pinned.File, time: options.Time, out: out}.addAll(ctx)
+	var r release.Release
+	planned, err := newPlan(ctx, env, p, check.Judge{Log: env.Log, Note: options.Note}, &pinned)
+	if err == nil {
+		r, err = building{plan: planned, time: options.Time, out: out}.addAll(ctx)
+	}
 	p.WarnOfAllowances(env.Log, err == nil)
 	if err != nil {
 		return dist.Build{}, false, err
@@ -69,38 +68,26 @@ func Build(ctx context.Context, env source.Env, p *project.Project, options Buil
 	return built, changed, nil
 }
 
-// addAll checks the layers and the nodes, adds their artefacts, and returns their release.
+// addAll adds the artefacts of the layers and the nodes, and returns their release.
 func (b building) addAll(ctx context.Context) (release.Release, error) {
 	p := b.project
-	system := p.OSRequest().System(b.locked.OS)
-	all, err := p.Assemble(ctx, b.env, system, b.locked)
-	if err != nil {
-		return release.Release{}, err
-	}
-	if err := p.CheckLayers(b.judge, all); err != nil {
-		return release.Release{}, err
-	}
-	nodes, err := p.PlanNodes(b.judge, all, b.locked)
-	if err != nil {
-		return release.Release{}, err
-	}
 	r := release.Release{
 		Format: release.Format,
 		OS:     p.OS.String(),
-		Base:   system.Pin(),
+		Base:   p.OSRequest().System(b.pins.OS).Pin(),
 		URL:    p.URL,
 		Nodes:  []release.Node{},
 		Keys:   p.Signing.Keys.Fingerprints(),
 	}
-	for _, assembled := range all {
+	for _, assembled := range b.assembled {
 		added, err := b.addLayers(ctx, assembled)
 		if err != nil {
 			return r, err
 		}
 		r.Layers = append(r.Layers, added...)
 	}
-	for _, assembled := range all {
-		added, err := b.addNodes(ctx, assembled, r, nodes)
+	for _, assembled := range b.assembled {
+		added, err := b.addNodes(ctx, assembled, r)
 		if err != nil {
 			return r, err
 		}
@@ -118,18 +105,15 @@ func (b building) addAll(ctx context.Context) (release.Release, error) {
 
 // building is what the steps that add artefacts to a build share.
 type building struct {
-	env     source.Env
-	project *project.Project
-	judge   check.Judge
-	locked  lock.File
-	time    uint32
-	out     *dist.Next
+	plan
+	time uint32
+	out  *dist.Next
 }
 
 // addLayers adds the layers of one architecture, side by side.
 func (b building) addLayers(ctx context.Context, assembled project.Assembled) ([]release.Layer, error) {
 	added, err := parallel.Map(ctx, assembled.Layers, func(ctx context.Context, l sysext.Layer) (release.Layer, error) {
-		return b.addLayer(ctx, l, assembled.OS)
+		return b.addLayer(ctx, l, assembled)
 	})
 	if err != nil {
 		return nil, err
@@ -143,17 +127,15 @@ func (b building) addLayers(ctx context.Context, assembled project.Assembled) ([
 }
 
 // addLayer adds a layer's image, its Butane snippet, its SBOM and its tests.
-func (b building) addLayer(ctx context.Context, l sysext.Layer, os osprofile.Profile) (release.Layer, error) {
-	stem := path.Join("layers", l.ID, l.Stem())
-	entry := release.LayerOf(l, b.locked.Layers[l.ID])
-	entry.Masks = check.Masked(os, l)
-	entry.Allow = b.project.AllowedIn(l.ID).Entries()
+func (b building) addLayer(ctx context.Context, l sysext.Layer, in project.Assembled) (release.Layer, error) {
+	stem := stemOf(l)
+	entry := b.entryOf(l, in)
 
 	image, err := layers.Cached(ctx, b.env, l.Stem()+".raw", l.Tree, b.time)
 	if err != nil {
 		return release.Layer{}, err
 	}
-	entry.Image = release.File{Path: stem + ".raw", SHA256: image.SHA256, Size: image.Size}
+	entry.Image.SHA256, entry.Image.Size = image.SHA256, image.Size
 	b.out.AddLarge(entry.Image, image.CopyTo)
 
 	snippet, err := ignition.Snippet(b.project.URL, entry)
@@ -174,19 +156,14 @@ func (b building) addLayer(ctx context.Context, l sysext.Layer, os osprofile.Pro
 }
 
 // addNodes adds the nodes of one architecture, and reports the faults of all of them. r has the layers.
-func (b building) addNodes(
-	ctx context.Context, assembled project.Assembled, r release.Release, nodes []project.PlannedNode,
-) (added []release.Node, err error) {
-	builder := nodeconfig.Builder{
-		Env: b.env, Project: b.project, Judge: b.judge, Out: b.out, Assembled: assembled, Release: r, Time: b.time,
-	}
-	if tools := b.project.PodTools; tools != nil {
-		if builder.PodTools, err = tools.Assemble(ctx, b.env, assembled.Arch, b.locked.Layers[tools.ID]); err != nil {
-			return nil, err
-		}
+func (b building) addNodes(ctx context.Context, assembled project.Assembled, r release.Release) (added []release.Node, err error) {
+	builder := b.builder(assembled, r)
+	builder.Out, builder.Time = b.out, b.time
+	if builder.PodTools, err = b.podTools(ctx, assembled.Arch); err != nil {
+		return nil, err
 	}
 	var errs []error
-	for _, n := range nodes {
+	for _, n := range b.nodes {
 		node, err := builder.Add(ctx, n)
 		added = append(added, node)
 		errs = append(errs, err)

@@ -3,6 +3,8 @@ package pipeline
 import (
 	"context"
 
+	"github.com/imgctl/imgctl/internal/check"
+
 	"github.com/imgctl/imgctl/internal/artifact/lock"
 	"github.com/imgctl/imgctl/internal/dist"
 	"github.com/imgctl/imgctl/internal/project"
@@ -19,6 +21,13 @@ func Lock(ctx context.Context, env source.Env, p *project.Project, options proje
 	pinned, err := p.Pin(ctx, env, options)
 	if err != nil {
 		return lock.File{}, err
+	}
+	// What a generated layer holds is known only once the others are assembled.
+	if len(p.GeneratedIDs()) > 0 {
+		env.PublishedAt = p.URL
+		if _, err := newPlan(ctx, env, p, check.Judge{Log: env.Log}, &pinned); err != nil {
+			return lock.File{}, err
+		}
 	}
 	return pinned.File, pinned.Save(env.Log)
 }

@@ -68,9 +68,12 @@ func (p *Project) keysIn(l sysext.Layer) ([]check.Finding, error) {
 	return keys, err
 }
 
-// TestsOf returns the tests of one of the project's layers.
+// TestsOf returns the tests of a layer. A generated one has none.
 func (p *Project) TestsOf(layerID string) []owntests.Test {
-	return p.Layers[slices.Index(idsOf(p.Layers), layerID)].Tests()
+	if i := slices.Index(idsOf(p.Layers), layerID); i >= 0 {
+		return p.Layers[i].Tests()
+	}
+	return nil
 }
 
 // AllowedIn returns the entries of `allow:` that a layer has by itself.

@@ -54,7 +54,8 @@ func (p *Project) OSRequest() baseos.Request {
 // Pins is a lock that fits the project.
 type Pins struct {
 	lock.File
-	dir string
+	dir     string
+	options LockOptions
 	// changed is set if the project's file has another lock.
 	changed bool
 }
@@ -68,10 +69,11 @@ func (p Pins) Save(log *progress.Log) error {
 	return p.Write(p.dir)
 }
 
-// Pin returns imgctl.lock as it has to be. The caller must hold dist.LockProject until it has saved the result.
+// Pin returns imgctl.lock as it has to be, but for the generated layers, whose entries it only carries over.
+// The caller must hold dist.LockProject until it has saved the result.
 func (p *Project) Pin(ctx context.Context, env source.Env, options LockOptions) (Pins, error) {
 	ids := idsOf(p.Pinned())
-	if err := options.validate(ids); err != nil {
+	if err := options.validate(slices.Concat(ids, p.GeneratedIDs())); err != nil {
 		return Pins{}, err
 	}
 	old, found, err := lock.Read(p.Dir)
@@ -103,14 +105,19 @@ func (p *Project) Pin(ctx context.Context, env source.Env, options LockOptions) 
 	for i, id := range ids {
 		locked.Layers[id] = pins[i]
 	}
-	return Pins{File: locked, dir: p.Dir, changed: len(stale) > 0 || !reflect.DeepEqual(locked, old)}, nil
+	for _, id := range p.GeneratedIDs() {
+		if entry, found := old.Layers[id]; found {
+			locked.Layers[id] = entry
+		}
+	}
+	return Pins{File: locked, dir: p.Dir, options: options, changed: len(stale) > 0 || !reflect.DeepEqual(locked, old)}, nil
 }
 
 // staleLayers returns, by the ID of each layer whose entry in the lock has to change, the reason.
 func (p *Project) staleLayers(ctx context.Context, env source.Env, locked lock.File) (map[string]string, error) {
 	stale := map[string]string{}
 	for id := range locked.Layers {
-		if !slices.Contains(idsOf(p.Pinned()), id) {
+		if !slices.Contains(slices.Concat(idsOf(p.Pinned()), p.GeneratedIDs()), id) {
 			stale[id] = "it is locked, but no longer in the project"
 		}
 	}

@@ -37,6 +37,9 @@ type Node struct {
 
 	FlatcarExtensions []string `yaml:"flatcarExtensions" about:"Flatcar's own extensions to turn on, such as zfs"`
 
+	UpdateSettings bool     `yaml:"updateSettings" about:"Whether changes of the node's config reach running nodes, as a layer"`
+	Preload        []string `yaml:"preload" about:"Container images to have from the start: names, OCI layouts, or kubeadm for those it needs"`
+
 	Name  string          `yaml:"-"`
 	At    yamlfile.Place  `yaml:"-"`
 	Tests []owntests.Test `yaml:"-"`
@@ -77,7 +80,7 @@ func (p *Project) addNodes(entries map[string]Node, at yamlfile.Place) error {
 		n.Offers, err = layers.OffersOf(p.layersOf(n))
 		errs = append(errs, err)
 		n.Site, err = n.SiteSettings.Load(p.Dir, n.At)
-		errs = append(errs, err)
+		errs = append(errs, err, n.validateGenerated(idsOf(p.Layers)), p.PreloadOf(n).Validate())
 		p.Nodes = append(p.Nodes, n)
 		if n.Kubelet.Mode == release.SelfHosted && p.PodTools == nil {
 			errs = append(errs, p.addPodTools(n.At.Key("kubelet").Key("mode")))
@@ -137,6 +140,8 @@ func (n Node) validateUpdates(signing Signing) error {
 	case n.Updates != "" && !signing.named:
 		return n.At.Key("updates").Errorf("a node takes only signed updates; " +
 			"run `imgctl keygen`, and name the public keys under `signing:`")
+	case n.UpdateSettings && n.Updates == "":
+		return n.At.Key("updateSettings").Errorf("settings arrive as layers do; add `updates: stage` or `updates: kured`, or remove this")
 	case n.Updates == release.Kured && n.OSUpdates == release.RebootUpdates:
 		return n.At.Key("osUpdates").Errorf("with `updates: kured` it is kured that reboots the node, for the OS too; " +
 			"write `stage`, or remove this")

@@ -87,6 +87,8 @@ func (n Node) kubernetes(judge check.Judge, versions map[string]string) (*Kubern
 	switch {
 	case !n.Kubelet.IsZero():
 		return nil, n.At.Key("kubelet").Errorf("none of the node's layers has a kubelet with its unit; " + remedy)
+	case len(n.Preload) > 0:
+		return nil, n.At.Key("preload").Errorf("none of the node's layers has a kubelet to use them; " + remedy)
 	case len(n.StaticPods) > 0:
 		return nil, n.At.Key("staticPods").Errorf("none of the node's layers has a kubelet to run them; " + remedy)
 	}

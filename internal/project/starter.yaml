@@ -27,5 +27,7 @@ nodes:
       mode: standalone
     # With keys, `stage` fetches patch releases for the next boot, and `kured` also asks for that boot.
     updates: off
+    # With `updates`, changes of this node reach the machines that run already.
+    # updateSettings: true
     # `imgctl image` bakes a disk for each. `imgctl list` shows all.
     platforms: [qemu]

@@ -60,6 +60,9 @@ func BootImages(ctx context.Context) error {
 // Update builds, and has guests update themselves from a signed feed.
 func Update(ctx context.Context) error { return buildAndTest(ctx, "update") }
 
+// Site builds, and has guests work behind a proxy, with no registry, and with settings that change.
+func Site(ctx context.Context) error { return buildAndTest(ctx, "site") }
+
 // Publish builds, signs with IMGCTL_SIGNING_KEY, and adds the result to a directory, s3://… or oci://….
 // IMGCTL_REQUIRE has the suites that the build must have passed.
 func Publish(ctx context.Context, destination string) error {

@@ -26,12 +26,14 @@ func (t Transfer) FileName() string {
 }
 
 // ForNode returns the file for a node of ours, which has the project's keys. sysupdate gets no limit worth the name,
-// because it makes room before it downloads, even by deleting the version that is in use. The node's script prunes.
+// because it makes room before it downloads, even by deleting the version that is in use. The node's script prunes, and
+// moves the link.
 func (t Transfer) ForNode() string { return t.render("Verify=true", 1000) }
 
 // ForBakeryUsers returns the file for a node that was set up by sysext-bakery's instructions.
 func (t Transfer) ForBakeryUsers() string {
-	return t.render("# Set this to true once the feed's public key is in "+hostpath.UpdateKeyring+".\nVerify=false", 3)
+	verify := "# Set this to true once the feed's public key is in " + hostpath.UpdateKeyring + ".\nVerify=false"
+	return t.render(verify, 3) + "CurrentSymlink=" + hostpath.ExtensionLink(t.ID) + "\n"
 }
 
 // render returns a transfer file that has the lines in verify, and keeps at most instances versions.
@@ -55,8 +57,7 @@ MatchPattern=%s@v-%%a.raw
 Type=regular-file
 Path=%s
 InstancesMax=%d
-CurrentSymlink=%s
-`, verify, source, namePrefix, target, instances, hostpath.ExtensionLink(t.ID))
+`, verify, source, namePrefix, target, instances)
 }
 
 // Noop is a transfer that never matches. sysext-bakery's users need it, as systemd-sysupdate.service fails with no transfer.

@@ -70,6 +70,8 @@ type Blob struct {
 
 // Image pins a container image by the manifest for one architecture.
 type Image struct {
+	// Name is what a node knows a preloaded container image by.
+	Name     string        `yaml:"name,omitempty"`
 	Manifest digest.SHA256 `yaml:"manifest"`
 }
 

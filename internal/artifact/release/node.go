@@ -33,6 +33,9 @@ type Node struct {
 	// Proxied is set for a node with a proxy. Mirrors has the addresses of its mirrors of registries.
 	Proxied bool     `json:"proxied,omitempty"`
 	Mirrors []string `json:"mirrors,omitempty"`
+	// Settings and Preload are those of Layers that the build made for this node, if it has them.
+	Settings string `json:"settings,omitempty"`
+	Preload  string `json:"preload,omitempty"`
 	// Runtimes names those that the node's layers add to containerd.
 	Runtimes          []string `json:"runtimes,omitempty"`
 	FlatcarExtensions []string `json:"flatcarExtensions,omitempty"`
@@ -40,6 +43,11 @@ type Node struct {
 
 // Has reports whether the node boots a layer.
 func (n Node) Has(l Layer) bool { return l.Arch == n.Arch && slices.Contains(n.Layers, l.ID) }
+
+// Named returns the IDs of the layers that the project names for the node.
+func (n Node) Named() []string {
+	return slices.DeleteFunc(slices.Clone(n.Layers), func(id string) bool { return id == n.Settings || id == n.Preload })
+}
 
 // HasTests reports whether the node has a file of tests.
 func (n Node) HasTests() bool { return n.Tests != File{} }

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -20,7 +21,11 @@ import (
 )
 
 // Cache is a directory of entries, each named by a kind and a key.
-type Cache struct{ root string }
+type Cache struct {
+	root string
+	// used, if set, gets the path below root of each entry that is found.
+	used *sync.Map
+}
 
 // Default opens the cache in IMGCTL_CACHE, else in the user's cache directory.
 func Default() (*Cache, error) {
@@ -44,7 +49,7 @@ func Open(dir string) (*Cache, error) {
 	if err := os.MkdirAll(filepath.Join(root, scratchDir), 0o755); err != nil {
 		return nil, fault.Host.Errorf(unusable, err)
 	}
-	return &Cache{root}, nil
+	return &Cache{root: root}, nil
 }
 
 // Root is the cache's directory.
@@ -64,6 +69,9 @@ func (c *Cache) Has(kind string, key digest.SHA256) bool {
 	info, err := os.Stat(path)
 	if err != nil {
 		return false
+	}
+	if c.used != nil {
+		c.used.Store(kind+"/"+key.String(), true)
 	}
 	if now := time.Now(); now.Sub(info.ModTime()) > useGrain {
 		_ = os.Chtimes(path, now, now) // At worst the entry is pruned early, and made again.

@@ -89,6 +89,9 @@ const (
 	// UpdateScript is run by UpdateUnit's service and timer, and by operators.
 	UpdateScript = Settings + "/update"
 	UpdateUnit   = "imgctl-update"
+	// SettingsScript is run by SettingsUnit, to apply the layer of a node's settings.
+	SettingsScript = Settings + "/settings"
+	SettingsUnit   = "imgctl-settings.service"
 	// UpdateKeyring has the keys that systemd-sysupdate trusts.
 	UpdateKeyring = "/etc/systemd/import-pubring.gpg"
 	// RebootRequired is the file that kured waits for.

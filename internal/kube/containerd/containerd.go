@@ -24,12 +24,14 @@ type Settings struct {
 	Runtimes map[string]layers.Runtime
 	// HasHosts is set if the node has files in hostpath.RegistryHosts.
 	HasHosts bool
+	// Sandbox, if set, is the container image that holds each pod's namespaces.
+	Sandbox string
 	// Own is the user's TOML, which has passed Validate.
 	Own []byte
 }
 
 // IsZero reports whether the node can do with the config that its containerd comes with.
-func (s Settings) IsZero() bool { return len(s.Runtimes)+len(s.Own) == 0 && !s.HasHosts }
+func (s Settings) IsZero() bool { return len(s.Runtimes)+len(s.Sandbox)+len(s.Own) == 0 && !s.HasHosts }
 
 // Validate checks a part of a config that a user wrote.
 func Validate(text []byte) error {
@@ -57,6 +59,11 @@ func (s Settings) Over(base []byte) (string, error) {
 	}
 	if s.HasHosts {
 		config.at("plugins", config.plugin(imagesPlugin), "registry")["config_path"] = hostpath.RegistryHosts
+	}
+	if s.Sandbox != "" && config.version() < 3 {
+		config.at("plugins", criPlugin)["sandbox_image"] = s.Sandbox
+	} else if s.Sandbox != "" {
+		config.at("plugins", imagesPlugin, "pinned_images")["sandbox"] = s.Sandbox
 	}
 	runtimes := config.at("plugins", config.plugin(runtimePlugin), "containerd", "runtimes")
 	for name, r := range s.Runtimes {

@@ -168,15 +168,16 @@ func (g *Guest) saveJournal(ctx context.Context, shell *vm.Shell, path string, s
 }
 
 // Reboot returns once the guest can be logged into again.
-func (g *Guest) Reboot() error { return g.restart("systemctl reboot") }
+func (g *Guest) Reboot() error { return g.RestartBy("systemctl reboot") }
 
 // CutPower loses all that the guest has not written to its disk yet, and starts the guest again.
 func (g *Guest) CutPower() error {
 	// The delay lets the answer out, since nothing would ever close the connection.
-	return g.restart("systemd-run --quiet sh -c 'sleep 2; echo b >/proc/sysrq-trigger'; sleep 1")
+	return g.RestartBy("systemd-run --quiet sh -c 'sleep 2; echo b >/proc/sysrq-trigger'; sleep 1")
 }
 
-func (g *Guest) restart(script string) error {
+// RestartBy runs a script after which the guest starts anew, and returns once it can be logged into again.
+func (g *Guest) RestartBy(script string) error {
 	const bootID = "cat /proc/sys/kernel/random/boot_id"
 	before, err := g.Output(bootID)
 	if err != nil {

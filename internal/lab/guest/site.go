@@ -77,6 +77,17 @@ type Site struct {
 	machines context.Context
 }
 
+// Idle is the stand-in for a container image that only waits to be stopped.
+func (l *Lab) Idle() standin.Source { return standin.StandIn(l.busybox) }
+
+// NewRegistry returns a registry with busybox, pause and some more.
+func (l *Lab) NewRegistry(more standin.Images) *standin.Registry {
+	registry := standin.NewRegistry()
+	registry.Offer(standin.Images{"pause": l.Idle(), "imgctl/busybox": l.Idle()})
+	registry.Offer(more)
+	return registry
+}
+
 // OpenSite starts a network and its servers.
 func (l *Lab) OpenSite(ctx context.Context, options SiteOptions) (*Site, error) {
 	network, err := testnet.New(ctx)
@@ -87,7 +98,7 @@ func (l *Lab) OpenSite(ctx context.Context, options SiteOptions) (*Site, error) 
 	s := &Site{
 		Clock:    clock,
 		Network:  network,
-		Registry: standin.NewRegistry(),
+		Registry: l.NewRegistry(options.Content.Images),
 		lab:      l,
 		scope:    options.Scope,
 		recorder: options.Recorder,
@@ -99,9 +110,6 @@ func (l *Lab) OpenSite(ctx context.Context, options SiteOptions) (*Site, error) 
 		s.recorder.NoteStandIns(s.Registry.StandIns())
 	})
 
-	busybox := standin.StandIn(l.busybox)
-	s.Registry.Offer(standin.Images{"pause": busybox, "imgctl/busybox": busybox})
-	s.Registry.Offer(options.Content.Images)
 	return s, errors.Join(
 		network.Serve(ctx, "https://"+standin.Host, s.Registry),
 		network.Serve(ctx, options.URL, options.Content.Files),

@@ -67,9 +67,16 @@ type Host struct {
 	disk     string
 }
 
+func qemu(a arch.Arch) toolbox.Group {
+	return toolbox.Group{Name: "QEMU", Packages: boards[a].packages}
+}
+
+// Tools returns all that a host may need of the toolbox.
+func Tools(a arch.Arch) []toolbox.Group { return []toolbox.Group{qemu(a), toolbox.Disks, tpmTools} }
+
 // NewHost gets QEMU and its firmware, and finds out whether KVM can run the raw disk.
 func NewHost(ctx context.Context, env source.Env, a arch.Arch, disk string) (*Host, error) {
-	box, err := toolbox.Open(ctx, env, toolbox.Group{Name: "QEMU", Packages: boards[a].packages})
+	box, err := toolbox.Open(ctx, env, qemu(a))
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/artifact/lock"
+	"github.com/imgctl/imgctl/internal/format/tree"
+	"github.com/imgctl/imgctl/internal/project/preload"
+
 	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/internal/artifact/feed"
 	"github.com/imgctl/imgctl/internal/artifact/owntests"
@@ -35,6 +39,7 @@ type Builder struct {
 	// Assembled has all of the project's layers for the architecture, and Release has their images.
 	Assembled project.Assembled
 	Release   release.Release
+	Locked    lock.File
 	// PodTools is set if a node is self-hosted.
 	PodTools sysext.Layer
 	// Time is that of the files in container images, in seconds since 1970.
@@ -43,15 +48,10 @@ type Builder struct {
 
 // Add adds a node's files to the next build, and returns its entry for release.json.
 func (b Builder) Add(ctx context.Context, n project.PlannedNode) (release.Node, error) {
-	node := describe(n, b.Assembled.Arch)
-	unused := func(l sysext.Layer) bool { return !slices.Contains(n.Layers, l.ID) }
-	layers := slices.DeleteFunc(slices.Clone(b.Assembled.Layers), unused)
+	m := b.machine(n)
+	node := m.node
 	b.warnOfUpdates(n, b.Release.LayersOf(node))
-	m := machine{node: node, os: b.Assembled.OS.With(n.FlatcarExtensions), layers: layers, judge: b.Judge, allowed: n.Allowed}
-	if n.Kubernetes != nil {
-		m.kubelet = &n.Kubernetes.Plan
-	}
-	config, err := b.render(n, m)
+	_, config, err := b.render(n, m)
 	inTests := b.Project.Secrets().InTests(n.Tests, n.At.Key("tests").String())
 	if err := errors.Join(err, m.decide(inTests)); err != nil {
 		return node, err
@@ -62,9 +62,35 @@ func (b Builder) Add(ctx context.Context, n project.PlannedNode) (release.Node, 
 	node.Butane = b.Out.Add("ignition/"+node.Stem()+".bu", config.Butane)
 	node.Ignition = b.Out.Add("ignition/"+node.Stem()+".ign", config.Ignition)
 	if node.KubeletMode == release.SelfHosted {
-		node.Kubelet.Pod, err = b.addKubeletPod(ctx, n, layers, "self-hosted/"+node.Stem())
+		node.Kubelet.Pod, err = b.addKubeletPod(ctx, n, m.layers, "self-hosted/"+node.Stem())
 	}
 	return node, err
+}
+
+// Settings returns the files of the layer with a node's settings. They do not depend on the bytes of any layer image.
+func (b Builder) Settings(n project.PlannedNode) (*tree.Tree, error) {
+	m := b.machine(n)
+	ours, config, err := b.render(n, m)
+	if err != nil {
+		return nil, err
+	}
+	files, err := ignition.SettingsOf(ours, config, m.os.Base)
+	return files, n.At.Key("updateSettings").Wrap(err)
+}
+
+func (b Builder) machine(n project.PlannedNode) machine {
+	unused := func(l sysext.Layer) bool { return !slices.Contains(n.Layers, l.ID) }
+	m := machine{
+		node:    describe(n, b.Assembled.Arch),
+		os:      b.Assembled.OS.With(n.FlatcarExtensions),
+		layers:  slices.DeleteFunc(slices.Clone(b.Assembled.Layers), unused),
+		judge:   b.Judge,
+		allowed: n.Allowed,
+	}
+	if n.Kubernetes != nil {
+		m.kubelet = &n.Kubernetes.Plan
+	}
+	return m
 }
 
 // machine is what a user's static pods and snippets are checked against.
@@ -92,6 +118,9 @@ func describe(n project.PlannedNode, a arch.Arch) release.Node {
 		osUpdates = release.StageUpdates
 	}
 	node := release.Node{Name: n.Name, Arch: a, Layers: n.Layers, OSUpdates: cmp.Or(n.OSUpdates, osUpdates), Updates: n.Updates}
+	generated := n.Generated()
+	node.Settings, node.Preload = generated["updateSettings"], generated["preload"]
+	node.Layers = slices.Concat(n.Layers, slices.Sorted(maps.Values(generated)))
 	node.Allow = n.Allow
 	node.Guest = n.Guest
 	node.Proxied = !n.Site.Proxy.IsZero()
@@ -117,7 +146,7 @@ func describe(n project.PlannedNode, a arch.Arch) release.Node {
 }
 
 // render reports the faults of the node's static pods and those of its snippets together.
-func (b Builder) render(n project.PlannedNode, m machine) (ignition.Config, error) {
+func (b Builder) render(n project.PlannedNode, m machine) (ignition.Node, ignition.Config, error) {
 	manifests, podErr := m.loadStaticPods(b.Project, n.StaticPods, n.At.Key("staticPods"))
 	ours := ignition.Node{
 		Name:       n.Name,
@@ -127,11 +156,15 @@ func (b Builder) render(n project.PlannedNode, m machine) (ignition.Config, erro
 		OSUpdates:  m.node.OSUpdates,
 		Updates:    n.Updates,
 		Keys:       b.Project.Signing.Keys,
+		Settings:   m.node.Settings,
 		Kubelet:    m.kubelet,
 		Files:      n.Site.Files(slices.ContainsFunc(m.layers, hasChrony)),
 
 		Proxy:       n.Site.Proxy,
 		Authorities: n.Site.Authorities,
+	}
+	if n.Kubernetes != nil {
+		ours.Together = []string{n.Kubernetes.Layer, n.PreloadID(), n.SettingsID()}
 	}
 	if domain := n.Kubelet.Config["clusterDomain"].Text; domain != "" {
 		ours.Proxy = ours.Proxy.Except("." + domain)
@@ -139,14 +172,15 @@ func (b Builder) render(n project.PlannedNode, m machine) (ignition.Config, erro
 	if len(n.FlatcarExtensions) > 0 {
 		ours.Files[hostpath.OptionalExtensions] = strings.Join(n.FlatcarExtensions, "\n") + "\n"
 	}
-	if err := m.addRuntime(n.Node, &ours); err != nil {
-		return ignition.Config{}, errors.Join(podErr, err)
+	sandbox := preload.Sandbox(b.Locked.Layers[m.node.Preload].Inputs[m.node.Arch])
+	if err := m.addRuntime(n.Node, sandbox, &ours); err != nil {
+		return ours, ignition.Config{}, errors.Join(podErr, err)
 	}
 	config, err := ignition.Render(ours)
 	if err == nil {
 		config, err = m.addSnippets(b.Project, n.Node, config)
 	}
-	return config, errors.Join(podErr, err)
+	return ours, config, errors.Join(podErr, err)
 }
 
 func hasChrony(l sysext.Layer) bool { return slices.Contains(l.Commands(), "chronyd") }

@@ -14,8 +14,8 @@ import (
 )
 
 // addRuntime adds containerd's config and the credential providers to a node, after seeing that it has their programs.
-func (m machine) addRuntime(n project.Node, ours *ignition.Node) error {
-	settings := containerd.Settings{Runtimes: n.Offers.Runtimes, HasHosts: len(n.Site.Hosts) > 0, Own: n.Site.Containerd}
+func (m machine) addRuntime(n project.Node, sandbox string, ours *ignition.Node) error {
+	settings := containerd.Settings{Runtimes: n.Offers.Runtimes, HasHosts: len(n.Site.Hosts) > 0, Sandbox: sandbox, Own: n.Site.Containerd}
 	hasProviders := m.kubelet != nil && len(n.Offers.CredentialProviders) > 0
 	if settings.IsZero() && !hasProviders {
 		return nil

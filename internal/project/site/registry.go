@@ -62,6 +62,10 @@ func (r Registry) addTo(site *Site, dir, host string, at yamlfile.Place) error {
 		seen = append(seen, u.String())
 	}
 	site.Mirrors = append(site.Mirrors, seen...)
+	if asksRegistry {
+		seen = append(seen, "")
+	}
+	site.Sources[host] = seen
 	// containerd 1.7 passes over a file that has no table `host`.
 	site.Hosts[folder+"/hosts.toml"] = server + cmp.Or(tables, "\n[host]\n")
 	return nil

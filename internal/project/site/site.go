@@ -33,6 +33,8 @@ type Site struct {
 	Hosts map[string]string
 	// Mirrors has the addresses of all mirrors.
 	Mirrors []string
+	// Sources has, by a registry's host or "*", where its container images are asked for, in order. "" stands for the registry.
+	Sources map[string][]string
 	// Containerd is the user's TOML.
 	Containerd []byte
 }
@@ -41,7 +43,7 @@ var hostName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9.])?$`)
 
 // Load checks the settings of the node at a place, and reads their files from the project's dir.
 func (s Settings) Load(dir string, at yamlfile.Place) (Site, error) {
-	site := Site{NTP: s.NTP, Hosts: map[string]string{}}
+	site := Site{NTP: s.NTP, Hosts: map[string]string{}, Sources: map[string][]string{}}
 	var err error
 	site.Proxy, err = s.Proxy.load(at.Key("proxy"))
 	errs := []error{err}

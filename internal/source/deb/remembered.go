@@ -13,11 +13,19 @@ import (
 
 const pinsKind = "debian-pins"
 
-// Remembered is Resolve for test fixtures, which no lock pins. The answer stays in the cache, together with the
+func pinsKey(env source.Env, a arch.Arch, names []string) digest.SHA256 {
+	return digest.OfStrings(append([]string{SuiteOf(env), string(a)}, names...)...)
+}
+
+// Remembers reports whether Remembered has an answer in the cache.
+func Remembers(env source.Env, a arch.Arch, names []string) bool {
+	return env.Cache.Has(pinsKind, pinsKey(env, a, names))
+}
+
+// Remembered is Resolve for tools and test fixtures, which no lock pins. The answer stays in the cache, together with the
 // packages, so that later runs need no mirror. If keep is not nil, it picks the packages that are wanted.
 func Remembered(ctx context.Context, env source.Env, a arch.Arch, names []string, keep func(lock.Package) bool) ([]lock.Package, error) {
-	key := digest.OfStrings(append([]string{SuiteOf(env), string(a)}, names...)...)
-	return cache.Pins(ctx, env.Cache, pinsKind, key, func() ([]lock.Package, error) {
+	return cache.Pins(ctx, env.Cache, pinsKind, pinsKey(env, a, names), func() ([]lock.Package, error) {
 		set, err := Resolve(ctx, env, a, names)
 		if err != nil {
 			return nil, err

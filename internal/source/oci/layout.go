@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,14 +19,17 @@ import (
 
 const (
 	tagAnnotation = "org.opencontainers.image.ref.name"
-	maxNesting    = 4
+	// NameAnnotation is where containerd and Docker keep a container image's whole reference.
+	NameAnnotation = "io.containerd.image.name"
+	maxNesting     = 4
 )
 
 // listed is a container image as a layout's index names it.
 type listed struct {
 	index      v1.ImageIndex
 	descriptor v1.Descriptor
-	tag        string
+	// name is the whole reference, which only some tools record.
+	name, tag string
 }
 
 // runsOn is also true if the index names no platform.
@@ -47,7 +51,13 @@ func (l listed) open() (v1.Image, error) {
 	return image, err
 }
 
-func openLayout(ref string, a arch.Arch, manifest digest.SHA256) (v1.Image, error) {
+// NameInLayout returns the name that a layout gives its container image for an architecture. That may be a bare tag, or empty.
+func NameInLayout(ref string, a arch.Arch) (string, error) {
+	found, err := findInLayout(ref, a, digest.SHA256{})
+	return cmp.Or(found.name, found.tag), err
+}
+
+func findInLayout(ref string, a arch.Arch, manifest digest.SHA256) (listed, error) {
 	dir, tag := ref, ""
 	if _, err := os.Stat(ref); err != nil {
 		dir, tag, _ = strings.Cut(ref, ":")
@@ -55,16 +65,16 @@ func openLayout(ref string, a arch.Arch, manifest digest.SHA256) (v1.Image, erro
 	blobs, _ := filepath.Glob(filepath.Join(dir, "blobs", "*", "*")) // A path that is no pattern has none to check.
 	for _, name := range append(blobs, filepath.Join(dir, "index.json")) {
 		if err := userfile.Check(name); err != nil {
-			return nil, fault.Input.Errorf("%w; export the layout again", err)
+			return listed{}, fault.Input.Errorf("%w; export the layout again", err)
 		}
 	}
 	index, err := layout.ImageIndexFromPath(dir)
 	if err != nil {
-		return nil, fault.Input.Errorf("%s is not an OCI layout: %w; name a directory with an index.json", dir, err)
+		return listed{}, fault.Input.Errorf("%s is not an OCI layout: %w; name a directory with an index.json", dir, err)
 	}
-	all, err := list(index, "", 0)
+	all, err := list(index, listed{}, 0)
 	if err != nil {
-		return nil, Ref{Name: ref, Layout: true}.explain(err)
+		return listed{}, Ref{Name: ref, Layout: true}.explain(err)
 	}
 	matches := map[v1.Hash]listed{}
 	var tags []string
@@ -83,37 +93,32 @@ func openLayout(ref string, a arch.Arch, manifest digest.SHA256) (v1.Image, erro
 	}
 	if len(matches) > 1 {
 		choice := strings.Join(tags, ", ")
-		return nil, fault.Input.Errorf("%s holds %d container images for %s; name one as DIR:TAG (tags: %s)", dir, len(matches), a, choice)
+		return listed{}, fault.Input.Errorf("%s holds %d container images for %s; name one as DIR:TAG (tags: %s)", dir, len(matches), a, choice)
 	}
 	for _, match := range matches {
-		image, err := match.open()
-		if err != nil {
-			return nil, Ref{Name: ref, Layout: true}.explain(err)
-		}
-		return image, nil
+		return match, nil
 	}
 	if !manifest.IsZero() {
 		const remedy = "to take what it has now, run `imgctl lock --update`"
-		return nil, fault.Input.Errorf("%s no longer has the locked container image %s; %s", dir, manifest, remedy)
+		return listed{}, fault.Input.Errorf("%s no longer has the locked container image %s; %s", dir, manifest, remedy)
 	}
 	if tag != "" {
-		return nil, fault.Input.Errorf("%s has no container image %q for %s; %s", dir, tag, a, suggest.Hint(tag, tags))
+		return listed{}, fault.Input.Errorf("%s has no container image %q for %s; %s", dir, tag, a, suggest.Hint(tag, tags))
 	}
-	return nil, fault.Input.Errorf("%s has no container image for %s; export one for that architecture", dir, a)
+	return listed{}, fault.Input.Errorf("%s has no container image for %s; export one for that architecture", dir, a)
 }
 
-// list flattens nested indexes. A container image has the tag of the outermost entry that has a tag.
-func list(index v1.ImageIndex, tag string, depth int) ([]listed, error) {
+// list flattens nested indexes. A container image has the tag and the name of the outermost entry that has one.
+func list(index v1.ImageIndex, outer listed, depth int) ([]listed, error) {
 	manifest, err := index.IndexManifest()
 	if err != nil {
 		return nil, err
 	}
 	var all []listed
 	for _, descriptor := range manifest.Manifests {
-		image := listed{index: index, descriptor: descriptor, tag: tag}
-		if tag == "" {
-			image.tag = descriptor.Annotations[tagAnnotation]
-		}
+		image := listed{index: index, descriptor: descriptor}
+		image.tag = cmp.Or(outer.tag, descriptor.Annotations[tagAnnotation])
+		image.name = cmp.Or(outer.name, descriptor.Annotations[NameAnnotation])
 		if descriptor.MediaType.IsImage() {
 			all = append(all, image)
 		}
@@ -122,7 +127,7 @@ func list(index v1.ImageIndex, tag string, depth int) ([]listed, error) {
 			if err != nil {
 				return nil, err
 			}
-			nested, err := list(child, image.tag, depth+1)
+			nested, err := list(child, image, depth+1)
 			if err != nil {
 				return nil, err
 			}

@@ -9,6 +9,12 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"path"
+	"strings"
+
+	"github.com/package-url/packageurl-go"
+
+	"github.com/imgctl/imgctl/internal/format/component"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -30,6 +36,22 @@ import (
 type Ref struct {
 	Name   string
 	Layout bool
+	// Plain is set for a registry that speaks HTTP.
+	Plain bool
+}
+
+// Component describes the pinned container image for an SBOM.
+func (r Ref) Component(a arch.Arch, pin lock.Image) component.Component {
+	base, _, _ := strings.Cut(path.Base(r.Name), "@")
+	base, tag, _ := strings.Cut(base, ":")
+	qualifiers := []string{"arch", string(a)}
+	if !r.Layout {
+		qualifiers = append(qualifiers, "repository_url", path.Join(path.Dir(r.Name), base))
+	}
+	c := component.New(packageurl.TypeOCI, strings.ToLower(base), "sha256:"+pin.Manifest.String(), qualifiers...)
+	c.Version = tag
+	c.SHA256 = pin.Manifest
+	return c
 }
 
 // Resolve pins the container image that ref names now, for one architecture.
@@ -83,9 +105,21 @@ func Tree(ctx context.Context, env source.Env, ref Ref, a arch.Arch, pin lock.Im
 // open returns the container image with the given manifest, or for a zero manifest the container image that r names now.
 func (r Ref) open(ctx context.Context, env source.Env, a arch.Arch, manifest digest.SHA256) (v1.Image, error) {
 	if r.Layout {
-		return openLayout(r.Name, a, manifest)
+		found, err := findInLayout(r.Name, a, manifest)
+		if err != nil {
+			return nil, err
+		}
+		image, err := found.open()
+		if err != nil {
+			return nil, r.explain(err)
+		}
+		return image, nil
 	}
-	parsed, err := name.ParseReference(r.Name)
+	var options []name.Option
+	if r.Plain {
+		options = append(options, name.Insecure)
+	}
+	parsed, err := name.ParseReference(r.Name, options...)
 	if err != nil {
 		return nil, fault.Input.Errorf("%w; write REGISTRY/NAME:TAG, or ./DIR for a layout", err)
 	}

@@ -1,5 +1,6 @@
 // Package toolbox provides the programs that imgctl runs, without installing anything. They are Debian packages,
-// unpacked into the cache on first use and rewritten to load their own libraries. Without apt, the host's own programs serve.
+// unpacked into the cache on first use and rewritten to load their own libraries. Without apt or an imported
+// cache, the host's own programs serve.
 package toolbox
 
 import (
@@ -10,6 +11,8 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/format/tree"
+
 	"github.com/imgctl/imgctl/internal/base/arch"
 	"github.com/imgctl/imgctl/internal/base/command"
 	"github.com/imgctl/imgctl/internal/base/digest"
@@ -18,8 +21,8 @@ import (
 	"github.com/imgctl/imgctl/internal/source/deb"
 )
 
-// kind changes with the way in which packages are unpacked.
-const kind = "toolbox-1"
+// Kind is that of the boxes in the cache. It changes with the way in which packages are unpacked.
+const Kind = "toolbox-1"
 
 // Group is a set of packages that is fetched together, when it is first needed.
 type Group struct {
@@ -41,7 +44,7 @@ type Box struct {
 
 // Open returns the group, and fetches it if the cache lacks it.
 func Open(ctx context.Context, env source.Env, group Group) (Box, error) {
-	if runtime.GOOS != "linux" || !deb.Available() {
+	if runtime.GOOS != "linux" || !deb.Available() && !deb.Remembers(env, arch.Host(), group.Packages) {
 		return Box{group: group}, nil
 	}
 	return open(ctx, env, group, arch.Host())
@@ -50,7 +53,7 @@ func Open(ctx context.Context, env source.Env, group Group) (Box, error) {
 // open also takes another architecture than the host's, whose files are only there to be read.
 func open(ctx context.Context, env source.Env, group Group, a arch.Arch) (Box, error) {
 	// Programs hold the path of their loader, so a cache that has moved needs them anew. A link to the cache does not.
-	place := env.Cache.Path(kind, digest.SHA256{})
+	place := env.Cache.Path(Kind, digest.SHA256{})
 	if err := os.MkdirAll(filepath.Dir(place), 0o755); err != nil {
 		return Box{}, err
 	}
@@ -62,13 +65,22 @@ func open(ctx context.Context, env source.Env, group Group, a arch.Arch) (Box, e
 	if a != arch.Host() {
 		key = digest.OfStrings(key.String(), string(a))
 	}
-	root, err := env.Cache.Dir(ctx, kind, key, func(dir string) error {
-		env.Log.Stepf("setting up the toolbox: %s", group.Name)
-		pin, err := deb.Resolve(ctx, env, a, group.Packages)
+	packages := func() (*tree.Tree, error) {
+		pins, err := deb.Remembered(ctx, env, a, group.Packages, nil)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		files, err := deb.Tree(ctx, env, a, pin.Packages)
+		return deb.Tree(ctx, env, a, pins)
+	}
+	// A box works only where it is, so another host needs its packages.
+	if env.Cache.IsRecording() {
+		if _, err := packages(); err != nil {
+			return Box{}, err
+		}
+	}
+	root, err := env.Cache.Dir(ctx, Kind, key, func(dir string) error {
+		env.Log.Stepf("setting up the toolbox: %s", group.Name)
+		files, err := packages()
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,8 @@ sources:
     omit: [/etc/bird/bird.conf]
   - dir: files
 start: [bird.service]
+allow:
+  - {check: package-script, path: bird2, why: "the config is the node's to bring, with its own mode"}
 tests:
   - name: it puts a route into the kernel
     run: |

@@ -4,9 +4,16 @@ sources:
   - deb: [chrony]
     commands: [chronyd, chronyc]
     # Debian's config names its own pool of servers.
-    omit: [/etc/chrony, /usr/share/chrony, /usr/libexec/chrony]
+    omit:
+      - /etc/chrony
+      - /usr/share/chrony
+      - /usr/libexec/chrony
+      - /usr/lib/systemd/system/chrony-wait.service
+      - /usr/lib/systemd/system/chronyd-restricted.service
   - dir: files
 start: [chrony.service]
+allow:
+  - {check: package-script, path: chrony, why: "systemd makes its directories, and a file of keys is the node's to bring"}
 tests:
   - name: it measures the clock against a server on loopback
     run: |

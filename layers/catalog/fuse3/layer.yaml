@@ -1,9 +1,11 @@
 format: 1
-description: fusermount3, with which users and CSI drivers mount FUSE file systems
+description: fusermount3, with which CSI drivers mount FUSE file systems
 sources:
   - deb: [fuse3]
     commands: [fusermount3, fusermount, mount.fuse3, mount.fuse]
 modules: [fuse]
+allow:
+  - {check: package-script, path: fuse3, why: "the module is loaded, and only root is to mount"}
 tests:
   - name: it unmounts a FUSE file system
     run: |

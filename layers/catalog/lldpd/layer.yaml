@@ -4,6 +4,8 @@ sources:
   - deb: [lldpd]
     commands: [lldpd, lldpcli, lldpctl]
 start: [lldpd.service]
+allow:
+  - {check: package-script, path: lldpd, why: "only root is to use lldpcli"}
 tests:
   - name: it hears a neighbour
     run: |

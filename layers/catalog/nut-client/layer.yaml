@@ -6,6 +6,8 @@ sources:
     omit: [/etc/nut, /usr/lib/systemd/system]
   - dir: files
 start: [nut-monitor.service]
+allow:
+  - {check: package-script, path: nut-client, why: "the config is the node's to bring, and /run/nut is for a server"}
 tests:
   - name: it reads a value from a stand-in for a UPS's server on loopback
     run: |

@@ -7,6 +7,8 @@ sources:
     # Nodes send no mail.
     omit: [/etc/smartmontools/run.d]
 start: [smartmontools.service]
+allow:
+  - {check: package-script, path: smartmontools, why: "the programs have the same list of drives built in"}
 tests:
   - name: it starts, and looks for disks (their health needs hardware)
     run: smartctl --scan --json

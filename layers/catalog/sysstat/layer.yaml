@@ -4,6 +4,8 @@ sources:
   - deb: [sysstat]
     commands: [sar, sadf, iostat, mpstat, pidstat]
 start: [sysstat.service, sysstat-collect.timer, sysstat-summary.timer, sysstat-rotate.timer]
+allow:
+  - {check: package-script, path: sysstat, why: "the timers read no /etc/default/sysstat, and the unit makes the first record"}
 tests:
   - name: its timer is set, and sar reads what was collected
     run: |
