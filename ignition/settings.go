@@ -88,7 +88,10 @@ func SettingsOf(node Node, config Config, os *tree.Tree) (*tree.Tree, error) {
 
 	t := tree.New()
 	dir := hostpath.Private(node.Settings)
-	errs := []error{addKubeletsCopies(root, node), t.Put(dir+"/root", root.Root)}
+	errs := []error{t.Put(dir+"/root", tree.NewDir()), addKubeletsCopies(root, node)}
+	for name, file := range root.All() {
+		errs = append(errs, t.Put(dir+"/root"+name, file))
+	}
 	for name, lines := range map[string][]string{
 		"layers":    node.listedLayers(),
 		"masks":     {node.masks()},

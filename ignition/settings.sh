@@ -24,6 +24,7 @@ describe() {
 }
 
 exists() { [ -e "$1" ] || [ -L "$1" ]; }
+is_directory() { [ -d "$1" ] && [ ! -L "$1" ]; }
 
 # files COPY... prints the paths of all files and links of some copies.
 files() { for copy; do find "$copy/root" ! -type d -printf '/%P\n'; done | sort -u; }
@@ -37,10 +38,12 @@ default() {
 }
 
 # is_ours PATH FOUND tells whether a version left what was found at a path. One that lacks the path left nothing, or the default.
+# A directory is removed before a file takes its place.
 is_ours() {
 	local copy
 	for copy in "$state"/*; do
 		if [ "$2" = "$(describe "$copy/root$1")" ]; then return; fi
+		if is_directory "$copy/root$1" && [ -z "$2" ]; then return; fi
 		if ! exists "$copy/root$1" && [ "$2" = "$(describe "$(default "$1")")" ]; then return; fi
 	done
 	false
@@ -50,7 +53,7 @@ is_ours() {
 update_file() {
 	local found wanted=$new/root$1
 	if grep -qxF -- "$1" "$new/untouched"; then return; fi
-	if [ -d "$wanted" ] && [ ! -L "$wanted" ]; then wanted=; elif ! exists "$wanted"; then wanted=$(default "$1"); fi
+	if is_directory "$wanted"; then wanted=; elif ! exists "$wanted"; then wanted=$(default "$1"); fi
 	found=$(describe "$1")
 	[ "$found" != "$(describe "$wanted")" ] || return 0
 	if ! is_ours "$1" "$found"; then
@@ -94,7 +97,7 @@ update_all() {
 	for name in "${dropped[@]}"; do unit disable "$name"; done
 	update_files
 	while read -r name; do
-		if [ -n "$(grep -LxF -- "$name" "${old[@]/%//enabled}")" ] || systemctl is-enabled --quiet -- "$name"; then unit reenable "$name"; fi
+		if [ -n "$(grep -LxF -- "$name" "${old[@]/%//enabled}")" ] || systemctl is-enabled --quiet -- "$name"; then unit enable "$name"; fi
 	done <"$new/enabled"
 
 	# This boot was planned with the old units, and its first steps have read the old files.

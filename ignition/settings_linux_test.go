@@ -87,7 +87,7 @@ func newNodeWithSettings(t *testing.T, g generation) *node {
 	name := imageName(settingsID, g.version)
 	n.install(hostpath.ExtensionImage(settingsID, name), tree.NewText(string(n.feed.get(settingsID, name))))
 	n.install("/etc/bash-env", tree.NewText(withoutRoot))
-	n.run("SYSTEMD_OFFLINE=1 systemctl preset-all", 0)
+	n.run("SYSTEMD_OFFLINE=1 command systemctl preset-all", 0)
 	n.boot("", 0)
 	return n
 }
