@@ -117,10 +117,10 @@ func (d *document) render(comment string) (Config, error) {
 	}
 	source := append([]byte(comment), body...)
 	translated, report, err := butane.TranslateBytes(source, common.TranslateBytesOptions{})
-	if err == nil && len(report.Entries) == 0 {
+	if err == nil && len(problems(report)) == 0 {
 		_, report, err = v3_4.Parse(translated)
 	}
-	if err != nil || len(report.Entries) > 0 {
+	if err != nil || len(problems(report)) > 0 {
 		return Config{}, errors.Join(fmt.Errorf("the generated config is not valid: %s", report), err)
 	}
 	return Config{Butane: source, Ignition: append(translated, '\n')}, nil

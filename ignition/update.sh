@@ -90,7 +90,11 @@ lineup() {
 }
 
 # present prints the layers of the next boot.
-present() { for id in $known; do echo "${staged[$id]:+$id}"; done | xargs; }
+present() {
+	local id all=()
+	for id in $known; do [ -z "${staged[$id]}" ] || all+=("$id"); done
+	echo "${all[*]}"
+}
 
 # replace FILE renames FILE.new over it, such that a power cut leaves one or the other.
 replace() {
@@ -159,15 +163,15 @@ take() {
 	if [ "$version" != "${seen[$id]}" ] || [ -z "${staged[$id]}" ]; then staged[$id]=$version seen[$id]=$version; fi
 }
 
-# with_image VERSION COMMAND... runs a command while $mounted has the files of a version.
+# with_image VERSION COMMAND... runs a command with one more first argument: a directory that has the files of a version.
 with_image() (
 	mounted=$(mktemp -d /run/imgctl-update.XXXXXX) || exit
 	trap 'umount -q "$mounted" || true; rmdir "$mounted"' EXIT
-	mount -t squashfs -o loop,ro "$(image "$1")" "$mounted" && "${@:2}"
+	mount -t squashfs -o loop,ro "$(image "$1")" "$mounted" && "$2" "$mounted" "${@:3}"
 )
 
-print_part() { cat "$mounted/usr/lib/imgctl/$id/$1"; }
-run_program() { PATH=$mounted/usr/bin:$PATH "$mounted/usr/bin/$1" "${@:2}"; }
+print_part() { cat "$1/usr/lib/imgctl/$id/$2"; }
+run_program() { PATH=$1/usr/bin:$PATH "$1/usr/bin/$2" "${@:3}"; }
 
 # take_settings also sets wanted to the other layers that these settings are for, and drops the rest from the arrays.
 take_settings() {

@@ -61,3 +61,15 @@ nodes:
     kubelet:
       mode: self-hosted
       image: registry.example.com/nodes/kubelet
+  site:
+    extends: kubeadm
+    without: [platforms, {kubelet: [nodeName, nodeIP, providerID, flags]}]
+    updateSettings: true
+    proxy: {https: "http://proxy.example.com:3128", http: "http://proxy.example.com:3128", noProxy: [.example.com]}
+    trust: [ca.crt]
+    ntp: [ntp.example.com]
+    registries:
+      docker.io: {mirrors: ["https://mirror.example.com"], ca: ca.crt, fallback: false}
+    containerd: containerd.toml
+    preload: [./app]
+    flatcarExtensions: [zfs]
