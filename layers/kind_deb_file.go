@@ -3,7 +3,6 @@ package layers
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/artifact/lock"
@@ -62,12 +61,7 @@ func copyToCache(env source.Env, file archive.File) error {
 	if err != nil {
 		return err
 	}
-	f, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	_, err = env.Cache.PutBlob(f, file.SHA256)
+	_, err = env.Cache.PutFile(name, file.SHA256)
 	return err
 }
 

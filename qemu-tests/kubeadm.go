@@ -74,7 +74,7 @@ func apiFirst(g *guest.Guest) guest.Action {
 	}
 	const (
 		clients    = "'^(kubelet|kube-scheduler|kube-controller)'"
-		allStarted = `for _ in $(seq 30); do test "$(pgrep -c '^kube-(api|sch|con)')" = 3 && exit; sleep 2; done; false`
+		allStarted = `for _ in $(seq 30); do test "$(pgrep -c '^(etcd$|kube-(api|sch|con))')" = 4 && exit; sleep 2; done; false`
 		favourEtcd = `etcd=$(pgrep -x etcd); echo 10000 >"/sys/fs/cgroup$(cut -d: -f3- "/proc/$etcd/cgroup")/../cpu.weight"`
 		apiLives   = `for _ in $(seq 10); do curl -fks --max-time 30 https://127.0.0.1:6443/livez && exit; sleep 6; done; false`
 	)

@@ -58,15 +58,27 @@ func start(dir, name, text, schemaName string, schema yamlfile.Schema) error {
 		return err
 	}
 	path := filepath.Join(dir, name)
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	text = "# yaml-language-server: $schema=" + schemaName + "\n" + text
+	if err := writeNew(path, []byte(text), 0o644, "edit it, or move it away first"); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, schemaName), schema.JSON(), 0o644); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
+// writeNew writes a whole file or none. If the file exists, the error has the remedy.
+func writeNew(path string, data []byte, mode fs.FileMode, remedy string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if errors.Is(err, fs.ErrExist) {
-		return fault.Input.Errorf("%s exists already; edit it, or move it away first", path)
+		return fault.Input.Errorf("%s exists already; %s", path, remedy)
 	}
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteString("# yaml-language-server: $schema=" + schemaName + "\n" + text)
-	if err := errors.Join(err, f.Close(), os.WriteFile(filepath.Join(dir, schemaName), schema.JSON(), 0o644)); err != nil {
+	_, err = f.Write(data)
+	if err := errors.Join(err, f.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil

@@ -43,28 +43,18 @@ func Keygen(dir string, names []string, passphrase []byte) (pairs []KeyPair, _ e
 		if err != nil {
 			return nil, fault.Input.Errorf("%w; give the key a plainer name", err)
 		}
-		if err := writeNew(pair.Private, private, 0o600); err != nil {
+		if err := writeNew(pair.Private, private, 0o600, keyRemedy); err != nil {
 			return nil, err
 		}
-		if err := writeNew(pair.Public, public, 0o644); err != nil {
+		if err := writeNew(pair.Public, public, 0o644, keyRemedy); err != nil {
 			return nil, err
 		}
 	}
 	return pairs, nil
 }
 
-// writeNew fails if the file exists, as it may through another keygen or on a file system that ignores case.
-func writeNew(path string, data []byte, mode fs.FileMode) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if errors.Is(err, fs.ErrExist) {
-		return fault.Input.Errorf("%s exists already, and stays; give the key another name", path)
-	}
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	return errors.Join(err, f.Close())
-}
+// keyRemedy is for a key's file that exists, as it may through another keygen or on a file system that ignores case.
+const keyRemedy = "it stays, so give the key another name"
 
 func ignorePrivateKeys(dir string) error {
 	const line = "*" + privateSuffix
