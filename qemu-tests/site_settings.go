@@ -103,7 +103,8 @@ func siteSettings(ctx context.Context, r *rig) error {
 
 	id := first.firstNode().Settings
 	const (
-		trustsNewCA  = "openssl verify -no-CApath -CAfile /etc/ssl/certs/ca-certificates.crt " + guest.TestDir + "/new-ca.pem"
+		// The line is from the certificate's signature.
+		trustsNewCA  = `grep -xF -- "$(tail -n3 ` + guest.TestDir + `/new-ca.pem | head -n1)" /etc/ssl/certs/ca-certificates.crt`
 		siteFiles    = `test "$(cd /etc/site; grep . * | xargs)" = `
 		unitsThatRan = `test "$(cd /run; echo *-ran)" = `
 	)
