@@ -13,8 +13,7 @@ runtimes:
     type: io.containerd.runsc.v1
     options: {TypeUrl: io.containerd.runsc.v1.options, ConfigPath: /usr/share/gvisor/runsc.toml}
 tests:
-  - name: a container runs on gVisor's kernel
-    run: |
-      ctr images pull "$TEST_IMAGE" >/dev/null
-      ctr run --rm --runtime io.containerd.runsc.v1 "$TEST_IMAGE" under-gvisor /bin/busybox dmesg
+  # The shim serves only pods, so it is left to the scenario `runtimes`.
+  - name: a program runs on gVisor's kernel
+    run: runsc --network=none do dmesg --syslog
     output: Starting gVisor

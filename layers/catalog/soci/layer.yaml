@@ -22,6 +22,8 @@ tests:
     run: |
       test -S /run/soci-snapshotter-grpc/soci-snapshotter-grpc.sock
       ctr images pull "$TEST_IMAGE" >/dev/null
-      soci create --min-layer-size 1 "$TEST_IMAGE"
+      # soci cannot index zstd.
+      ctr images convert --oci --uncompress "$TEST_IMAGE" localhost/busybox:plain
+      soci create --min-layer-size 1 localhost/busybox:plain
       soci index list
     output: ^sha256:.*busybox
