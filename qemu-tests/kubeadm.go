@@ -38,12 +38,12 @@ scheduler: {extraArgs: %[6]s}
 `
 
 func (c initConfig) String() string {
-	init := "timeouts: {controlPlaneComponentHealthCheck: 10m, kubernetesAPICall: 5m, kubeletHealthCheck: 5m}"
+	init := "timeouts: {controlPlaneComponentHealthCheck: 30m, kubernetesAPICall: 5m, kubeletHealthCheck: 5m}"
 	cluster := "encryptionAlgorithm: ECDSA-P256"
 	registration := c.registration
 	if takesV1beta3(c.version) {
 		init = ""
-		cluster = "apiServer: {timeoutForControlPlane: 10m}"
+		cluster = "apiServer: {timeoutForControlPlane: 30m}"
 		// An old kubeadm would pull the container images of the skipped add-ons all the same.
 		registration = "imagePullPolicy: Never, " + registration
 	}
