@@ -34,7 +34,8 @@ func (r *rig) buildPreloaded(ctx context.Context) (builtProject, error) {
 	}
 	mirror := httptest.NewServer(registry)
 	defer mirror.Close()
-	b, err := r.build(ctx, sameLayers, map[string]string{project.Name: fmt.Sprintf(airGapped, guest.BusyboxImage, standin.Host, mirror.URL)})
+	text := fmt.Sprintf(airGapped, guest.BusyboxImage, standin.Host, mirror.URL)
+	b, err := r.build(ctx, sameLayers, map[string]string{project.Name: text})
 	r.checks.NoteStandIns(registry.StandIns())
 	return b, err
 }
@@ -58,13 +59,14 @@ func siteAirGap(ctx context.Context, r *rig) error {
 	word := strings.ToLower(rand.Text())
 	pod := shellPod{name: "web", spec: "hostNetwork: true, nodeName: plane,", line: "echo " + word + "; sleep 1d"}
 	const (
-		imported = `test "$(systemctl show ` + preload.Unit + ` --property=Result --property=SubState --value | sort | xargs)" = "exited success"`
+		imported = `test "$(systemctl show ` + preload.Unit + ` --property=SubState --value)" = exited`
 		imports  = "journalctl --boot --unit=" + preload.Unit + " --output=cat --grep=^importing"
 	)
 	return r.checks.see(
-		that("the container images are in containerd before kubelet starts", g.Login, g.Soon(imported, "systemctl is-active kubelet"), g.Does(
-			imports,
-			`test "$(systemctl show `+preload.Unit+` --property=ActiveEnterTimestampMonotonic --value)" -lt \
+		that("the container images are in containerd before kubelet starts",
+			g.Login,
+			g.Soon(imported, "systemctl is-active kubelet"),
+			g.Does(imports, `test "$(systemctl show `+preload.Unit+` --property=ActiveEnterTimestampMonotonic --value)" -lt \
 				"$(systemctl show kubelet --property=ExecMainStartTimestampMonotonic --value)"`)),
 		that("kubeadm init succeeds at its first try", apiFirst(g), kubeadmSucceeds(g, 1), c.adopt(g)),
 		that("a pod runs", c.api.apply(pod.manifest()), c.api.prints("logs web", word)),

@@ -165,7 +165,8 @@ func ImportCache(ctx context.Context, env source.Env, projectDir, file string) (
 		case label.Format > cacheFormat:
 			return fault.Input.Errorf("%s is from a newer imgctl; use the same version on both hosts", file)
 		case label.Host != "" && label.Host != arch.Host():
-			return fault.Input.Errorf("%s has programs for %s; export it on an %s host, or with `--for build`", file, label.Host, arch.Host())
+			return fault.Input.Errorf("%s has programs for %s; export it on an %s host, or with `--for build`",
+				file, label.Host, arch.Host())
 		case found && label.Lock != inputsOf(locked):
 			return fault.Input.Errorf("%s is for another %s; export one for this lock, or copy the lock that it is for", file, lock.Name)
 		}

@@ -38,7 +38,7 @@ type Node struct {
 	FlatcarExtensions []string `yaml:"flatcarExtensions" about:"Flatcar's own extensions to turn on, such as zfs"`
 
 	UpdateSettings bool     `yaml:"updateSettings" about:"Whether changes of the node's config reach running nodes, as a layer"`
-	Preload        []string `yaml:"preload" about:"Container images to have from the start: names, OCI layouts, or kubeadm for those it needs"`
+	Preload        []string `yaml:"preload" about:"Container images to have from the start: names, OCI layouts, or kubeadm"`
 
 	Name  string          `yaml:"-"`
 	At    yamlfile.Place  `yaml:"-"`

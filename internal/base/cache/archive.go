@@ -49,14 +49,13 @@ func (c *Cache) Export(ctx context.Context, w io.Writer, label []byte, leftOut [
 	if err = archive.WriteHeader(&tar.Header{Name: labelName, Mode: 0o644, Size: int64(len(label))}); err == nil {
 		_, err = archive.Write(label)
 	}
-	files := os.DirFS(c.root)
 	for _, name := range names {
 		if err == nil {
-			err = fs.WalkDir(files, name, func(name string, _ fs.DirEntry, err error) error {
+			err = fs.WalkDir(os.DirFS(c.root), name, func(name string, _ fs.DirEntry, err error) error {
 				if err := errors.Join(err, context.Cause(ctx)); err != nil {
 					return err
 				}
-				return addFile(archive, files, name)
+				return c.addFile(archive, name)
 			})
 		}
 	}
@@ -64,8 +63,8 @@ func (c *Cache) Export(ctx context.Context, w io.Writer, label []byte, leftOut [
 }
 
 // addFile records no time and no owner. The entries that are exported have no links.
-func addFile(archive *tar.Writer, files fs.FS, name string) error {
-	f, err := files.Open(name)
+func (c *Cache) addFile(archive *tar.Writer, name string) error {
+	f, err := os.Open(filepath.Join(c.root, name))
 	if err != nil {
 		return err
 	}

@@ -58,7 +58,7 @@ func runBash(ctx context.Context, channel ssh.NewChannel) {
 	if err != nil {
 		return
 	}
-	defer session.Close()
+	defer func() { _ = session.Close() }() // The client may have gone.
 	_ = (<-requests).Reply(true, nil)
 	bash := exec.CommandContext(ctx, "bash", "-s")
 	bash.Stdin, bash.Stdout = session, session

@@ -42,7 +42,8 @@ func (l List) Validate() error {
 	var errs []error
 	for i, item := range l.Items {
 		if _, err := fullName(item); err != nil && !isLayout(item) {
-			errs = append(errs, l.At.Index(i).Errorf("this is no container image; write REGISTRY/NAME:TAG, ./DIR for an OCI layout, or kubeadm"))
+			errs = append(errs, l.At.Index(i).Errorf("this is no container image; "+
+				"write REGISTRY/NAME:TAG, ./DIR for an OCI layout, or kubeadm"))
 		}
 	}
 	return errors.Join(errs...)
@@ -94,7 +95,8 @@ func (l List) Pin(ctx context.Context, env source.Env, a arch.Arch, old []lock.P
 		for _, pin := range pins {
 			differs := func(other lock.Pin) bool { return other.Image.Name == pin.Image.Name && *other.Image != *pin.Image }
 			if slices.ContainsFunc(all, differs) {
-				return nil, l.At.Index(i).Errorf("another of the node's container images is also called %s; remove or rename one", pin.Image.Name)
+				return nil, l.At.Index(i).Errorf("another of the node's container images is also called %s; "+
+					"remove or rename one", pin.Image.Name)
 			}
 		}
 		if slices.Index(l.Items, item) == i {

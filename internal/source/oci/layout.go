@@ -93,7 +93,8 @@ func findInLayout(ref string, a arch.Arch, manifest digest.SHA256) (listed, erro
 	}
 	if len(matches) > 1 {
 		choice := strings.Join(tags, ", ")
-		return listed{}, fault.Input.Errorf("%s holds %d container images for %s; name one as DIR:TAG (tags: %s)", dir, len(matches), a, choice)
+		return listed{}, fault.Input.Errorf("%s holds %d container images for %s; name one as DIR:TAG (tags: %s)",
+			dir, len(matches), a, choice)
 	}
 	for _, match := range matches {
 		return match, nil
