@@ -7,6 +7,8 @@ import (
 	"net/http/httptest"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/base/hostpath"
+
 	"github.com/imgctl/imgctl/internal/kube/join"
 	"github.com/imgctl/imgctl/internal/lab/guest"
 	"github.com/imgctl/imgctl/internal/lab/standin"
@@ -40,6 +42,15 @@ func (r *rig) buildPreloaded(ctx context.Context) (builtProject, error) {
 	return b, err
 }
 
+// isPinned is a line of script that asks the runtime about a container image as kubelet does, since a node need not have crictl.
+// The request is an ImageStatusRequest in gRPC's frame, for a name of under 124 bytes. The answer's last field is `pinned`.
+func isPinned(image string) string {
+	request := fmt.Sprintf(`\0\0\0\0\x%02x\n\x%02x\n\x%02x%s`, len(image)+4, len(image)+2, len(image), image)
+	return fmt.Sprintf(`answer=$(printf '%s' | curl -fsS --http2-prior-knowledge --unix-socket %s --data-binary @- \
+			--header 'Content-Type: application/grpc' http://localhost/runtime.v1.ImageService/ImageStatus | od -An -v -tx1 | xargs)
+		echo "$answer"; [[ $answer == *" 40 01" ]]`, request, hostpath.RuntimeSocket)
+}
+
 // siteAirGap starts a cluster on a node that can reach no registry.
 func siteAirGap(ctx context.Context, r *rig) error {
 	b, err := r.buildPreloaded(ctx)
@@ -68,10 +79,11 @@ func siteAirGap(ctx context.Context, r *rig) error {
 			g.Soon(imported, "systemctl is-active kubelet"),
 			g.Does(imports, `test "$(systemctl show `+preload.Unit+` --property=ActiveEnterTimestampMonotonic --value)" -lt \
 				"$(systemctl show kubelet --property=ExecMainStartTimestampMonotonic --value)"`)),
+		that("the runtime tells kubelet to keep them", g.Does(isPinned(guest.BusyboxImage))),
+		that("nothing can be pulled",
+			g.Does("if ctr images pull --hosts-dir="+hostpath.RegistryHosts+" "+guest.BusyboxImage+"; then false; fi")),
 		that("kubeadm init succeeds at its first try", apiFirst(g), kubeadmSucceeds(g, 1), c.adopt(g)),
 		that("a pod runs", c.api.apply(pod.manifest()), c.api.prints("logs web", word)),
-		that("nothing else can be pulled", g.Does("if crictl pull "+standin.Host+"/imgctl/busybox:2; then false; fi")),
-		that("the runtime tells kubelet to keep them", g.Does("crictl inspecti "+guest.BusyboxImage+` | grep '"pinned": true'`)),
 		that("a later boot imports nothing",
 			g.Does("systemctl mask --now kubelet", "pkill -KILL '^(kube-|etcd|busybox)'"),
 			g.Reboot,
