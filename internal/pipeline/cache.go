@@ -70,9 +70,10 @@ func ExportCache(ctx context.Context, env source.Env, p *project.Project, file s
 	if err != nil {
 		return 0, err
 	}
-	// Only a second pass is recorded, which no longer reads what the entries were made from.
 	env.PublishedAt = p.URL
-	for _, env.Cache = range []*cache.Cache{env.Cache, env.Cache.Recording()} {
+	// The first pass fills the cache. The second finds all that is needed, and no longer reads what that was made from.
+	for range 2 {
+		env.Cache = env.Cache.Recording()
 		if err := useCache(ctx, env, p, pins, uses); err != nil {
 			return 0, err
 		}

@@ -26,7 +26,7 @@ const labelName = "imgctl-cache.json"
 // ErrNoArchive says that a file is damaged, or is not from Export.
 var ErrNoArchive = errors.New("it is damaged, or is no archive of imgctl's cache")
 
-// Recording returns the same cache, which also notes each entry that is found in it, for Export.
+// Recording returns the same cache, with an empty record of the entries that are found in it, for Export.
 func (c *Cache) Recording() *Cache { return &Cache{root: c.root, used: &sync.Map{}} }
 
 // IsRecording reports whether the cache came from Recording.
