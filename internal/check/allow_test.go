@@ -74,7 +74,7 @@ const releasedNames = `
 	bad-syntax no-certificate bad-program missing-program missing-interpreter missing-library mixed-versions noexec bad-unit
 	ignored-setting missing-unit never-started ordering-cycle missing-user bad-account missing-module bad-mount bad-partition
 	bad-network no-transfer kubelet-exits kubelet-risk kubelet-insecure swap loopback-resolver bad-quantity bad-pod pod-network
-	containerd-config cgroup-driver old-runtime kubeadm-config`
+	containerd-config cgroup-driver old-runtime kubeadm-config package-script`
 
 func TestNamesStay(t *testing.T) {
 	t.Parallel()

@@ -144,13 +144,7 @@ func TestAModuleOfTheProjectIsBuilt(t *testing.T) {
 	const mod = "module corp.test/agent\n\ngo 1.22\n\nrequire corp.test/words v0.0.0\n\nreplace corp.test/words => ../../words\n"
 	p.Write("tool/src/go.mod", mod)
 	p.Write("tool/src/cmd/agent/main.go", `package main
-import (
-	"path/filepath"
-
-	"corp.test/words"
-
-	"github.com/imgctl/imgctl/internal/testenv"
-)
+import "corp.test/words"
 var version string
 func main() { println(words.Word, version) }`)
 	p.Write("words/go.mod", "module corp.test/words\n")
