@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/base/arch"
 	"github.com/imgctl/imgctl/internal/base/command"
@@ -31,8 +32,9 @@ var harmless = map[string]string{
 	"/scripts/nfs-ganesha.sh":    "SC2120",
 }
 
-// updateScript is held to shellcheck's notes on style too, since no release can mend that script on a node.
-const updateScript = "ignition/update.sh"
+// updateScript is the first of the updater's parts, which are checked as one script. That is held to shellcheck's notes on
+// style too, since no release can mend it on a node.
+const updateScript = "ignition/update/10-state.sh"
 
 // shellcheck fails the test if shellcheck has a warning about a script.
 func shellcheck(t *testing.T, name string, script []byte, flags ...string) {
@@ -89,7 +91,11 @@ func shellScripts(t *testing.T) (names []string) {
 
 func TestShellcheck(t *testing.T) {
 	for _, name := range shellScripts(t) {
-		shellcheck(t, name, readFile(t, name))
+		script := readFile(t, name)
+		if name == updateScript {
+			script = []byte(ignition.UpdateScript(true))
+		}
+		shellcheck(t, name, script)
 	}
 }
 

@@ -61,7 +61,8 @@ func LeftOutOfCLC(b dist.Build, n release.Node) ([]string, error) {
 	isLayers := func(name string) bool {
 		return slices.ContainsFunc(layersForCLC(b, n), func(l release.Layer) bool {
 			isMask := slices.ContainsFunc(l.Masks, func(mask string) bool { return name == hostpath.ExtensionLink(mask) })
-			return isMask || name == hostpath.ExtensionLink(l.ID) || tree.Within(name, hostpath.ExtensionImages+"/"+l.ID)
+			return isMask || name == hostpath.ExtensionLink(l.Extension()) ||
+				tree.Within(name, hostpath.ExtensionImages+"/"+l.Extension())
 		})
 	}
 	kept.Storage.Files = append(kept.Storage.Files, filter(whole.Storage.Files, func(f types.File) bool { return isLayers(f.Path) })...)

@@ -36,6 +36,8 @@ type Node struct {
 	// Updates is empty for a node whose layers never change. Any other node takes updates that are signed by Keys.
 	Updates release.Updates
 	Keys    sign.Keyring
+	// RollBack has the node go back from a generation of layers that fails.
+	RollBack bool
 	// Settings, if set, is the ID of the layer that brings later versions of this config. Together has the IDs that share its series.
 	Settings string
 	Together []string
@@ -88,19 +90,19 @@ func Snippet(url string, layer release.Layer) ([]byte, error) {
 	doc := newDocument()
 	doc.addLayer(url, layer)
 	config, err := doc.render(fmt.Sprintf("# Adds %s %s to a Flatcar node. Paste the entries into your config's lists.\n"+
-		"# The layer starts its own units, so there is nothing to enable.\n", layer.ID, layer.Version))
+		"# The layer starts its own units, so there is nothing to enable.\n", layer.Extension(), layer.Version))
 	return config.Butane, err
 }
 
 // addLayer downloads a layer image, has it merged, and masks the OS's extensions that the layer replaces.
 func (d *document) addLayer(url string, layer release.Layer) {
-	image := hostpath.ExtensionImage(layer.ID, path.Base(layer.Image.Path))
+	image := hostpath.ExtensionImage(layer.Extension(), path.Base(layer.Image.Path))
 	download := resource{
 		Source:       url + "/" + layer.Image.Path,
 		Verification: verification{Hash: "sha256-" + layer.Image.SHA256.String()},
 	}
 	d.Storage.Files = append(d.Storage.Files, file{Path: image, Mode: 0o644, Overwrite: true, Contents: download})
-	d.Storage.Links = append(d.Storage.Links, link{Path: hostpath.ExtensionLink(layer.ID), Target: image, Overwrite: true})
+	d.Storage.Links = append(d.Storage.Links, link{Path: hostpath.ExtensionLink(layer.Extension()), Target: image, Overwrite: true})
 	for _, name := range layer.Masks {
 		mask := link{Path: hostpath.ExtensionLink(name), Target: "/dev/null", Overwrite: true}
 		if !slices.Contains(d.Storage.Links, mask) {

@@ -9,9 +9,7 @@ import (
 	"strings"
 
 	"github.com/coreos/ignition/v2/config/util"
-	"github.com/coreos/ignition/v2/config/v3_4/types"
 
-	"github.com/imgctl/imgctl/internal/artifact/feed"
 	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/format/tree"
@@ -44,10 +42,12 @@ var provisionedOnce = []string{
 	hostpath.UpdateScript,
 	hostpath.UpdateScript + ".conf",
 	hostpath.UpdateKeyring,
+	hostpath.UpdateChannel,
 	hostpath.SettingsScript,
 	path.Join(check.AdminUnits, hostpath.UpdateUnit+".service"),
 	path.Join(check.AdminUnits, hostpath.UpdateUnit+".timer"),
 	path.Join(check.AdminUnits, hostpath.SettingsUnit),
+	path.Join(check.AdminUnits, hostpath.JudgeUnit),
 	hostpath.ExtensionLinks,
 	hostpath.ExtensionImages,
 	hostpath.OptionalExtensions,
@@ -115,15 +115,15 @@ func addKubeletsCopies(root *tree.Tree, node Node) (err error) {
 	return err
 }
 
-// listedLayers has a line for each layer besides the settings: its ID, and the start of the versions in its series.
+// listedLayers has a line for each layer besides the settings: its name, and the start of the versions in its series.
 func (n Node) listedLayers() (lines []string) {
 	for _, l := range n.Layers {
 		start := "v"
-		if series := feed.Series(l.Version); series != "" {
+		if series := l.Series.Of(l.Version); series != "" {
 			start += series + "."
 		}
 		if l.ID != n.Settings {
-			lines = append(lines, l.ID+" "+start)
+			lines = append(lines, l.Extension()+" "+start)
 		}
 	}
 	return lines
@@ -146,25 +146,4 @@ func (b Baking) unbakedPaths() (names []string) {
 		}
 	}
 	return names
-}
-
-// BeyondSettings names what differs between two configs of a node, and no layer of settings can bring to it.
-func BeyondSettings(from, to Config) ([]string, error) {
-	before, fromErr := from.beyondSettings()
-	after, toErr := to.beyondSettings()
-	names := slices.Concat(Baking{whole: before, plain: after}.Left(), Baking{whole: after, plain: before}.Left())
-	return slices.Compact(slices.Sorted(slices.Values(names))), errors.Join(fromErr, toErr)
-}
-
-func (c Config) beyondSettings() (types.Config, error) {
-	baking, err := c.Bake(nil)
-	rest := without(baking.whole, baking.plain)
-	isLayer := func(f types.File) bool { return tree.Within(f.Path, hostpath.ExtensionImages) }
-	isChosen := func(f types.File) bool {
-		return f.Path == hostpath.UpdateKeyring || f.Path == hostpath.OptionalExtensions
-	}
-	isMask := func(l types.Link) bool { return isProvisionedOnce(l.Path) && check.Value(l.Target) == "/dev/null" }
-	rest.Storage.Files = append(slices.DeleteFunc(rest.Storage.Files, isLayer), filter(baking.plain.Storage.Files, isChosen)...)
-	rest.Storage.Links = append(rest.Storage.Links, filter(baking.plain.Storage.Links, isMask)...)
-	return rest, err
 }

@@ -38,7 +38,7 @@ import (
 var nodePrograms = toolbox.Group{
 	Name: "systemd-sysupdate",
 	Packages: []string{
-		"bash", "coreutils", "dash", "findutils", "gpg", "grep", "mount", "sed", "squashfs-tools",
+		"bash", "coreutils", "curl", "dash", "findutils", "gpg", "grep", "mount", "sed", "squashfs-tools",
 		"systemd-container", "util-linux",
 	},
 }

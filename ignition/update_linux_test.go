@@ -31,6 +31,10 @@ func testUpdateScript(t *testing.T, box toolbox.Box) {
 		"survives a kill":         survivesAKill,
 		"survives a killed move":  survivesAKilledFollow,
 		"clears what 260 leaves":  clearsLeftovers,
+		"follows its channel":     followsItsChannel,
+		"follows any series":      followsAnySeries,
+		"hears a recall":          hearsARecall,
+		"refuses a forged ledger": refusesAForgedLedger,
 		"refuses bad arguments":   refusesBadArguments,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -41,6 +45,10 @@ func testUpdateScript(t *testing.T, box toolbox.Box) {
 	t.Run("one feed fails", func(t *testing.T) {
 		t.Parallel()
 		goesOnAfterAFailure(newNode(t, box, release.StageLayers, "first", "tool"))
+	})
+	t.Run("holds what failed", func(t *testing.T) {
+		t.Parallel()
+		holdsWhatFailed(newNode(t, box, release.StageLayers, "first", "tool", "other"))
 	})
 	t.Run("the manual mends an old node", func(t *testing.T) {
 		t.Parallel()

@@ -48,9 +48,9 @@ func commandOf(n *node, name string) string {
 // manualSteps returns the two blocks of commands that the manual has for a node of commit 15f0028.
 func manualSteps(t *testing.T) (mend, free string) {
 	t.Helper()
-	page, err := os.ReadFile("../docs/publishing.md")
+	page, err := os.ReadFile("../docs/updates.md")
 	must(t, err)
-	_, section, _ := strings.Cut(string(page), "### Nodes that commit 15f0028 provisioned\n")
+	_, section, _ := strings.Cut(string(page), "## Nodes that commit 15f0028 provisioned\n")
 	section, _, _ = strings.Cut(section, "\n#")
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(section, -1)
 	if len(blocks) != 2 {
@@ -69,9 +69,7 @@ const asOperator = `ssh() { shift; bash -c "$*"; }
 
 func isMendedByTheManual(n *node) {
 	mend, free := manualSteps(n.t)
-	script, err := os.ReadFile("update.sh")
-	must(n.t, err)
-	n.install("/checkout/ignition/update.sh", tree.NewText(string(script)))
+	must(n.t, os.CopyFS(n.path("/checkout/ignition/update"), os.DirFS("update")))
 	provisionAsReleased(n)
 
 	const notExecutable = 126

@@ -29,9 +29,9 @@ func (l Layer) Assemble(ctx context.Context, env source.Env, a arch.Arch, locked
 		top = append(top, name)
 	}
 	settings := l.settings()
-	w := wiring{tree: t, id: l.ID}
+	w := wiring{tree: t, id: l.Extension()}
 	var tmpfiles []string
-	tmpfiles, w.err = confine(t, l.ID)
+	tmpfiles, w.err = confine(t, l.Extension())
 	w.settings(settings, tmpfiles)
 	w.boot(settings.Start)
 	if w.err == nil && !hasFiles(t, "/") {
@@ -48,6 +48,7 @@ func (l Layer) Assemble(ctx context.Context, env source.Env, a arch.Arch, locked
 	}
 	layer := sysext.Layer{
 		ID:        l.ID,
+		Name:      l.Name,
 		Version:   locked.FullVersion(),
 		Arch:      a,
 		Tree:      t,
@@ -89,7 +90,7 @@ func (l Layer) sourceFiles(ctx context.Context, env source.Env, a arch.Arch, loc
 	}
 	t := tree.New()
 	for i, s := range sources {
-		if err := s.addTo(t, fetched[i], l.ID); err != nil {
+		if err := s.addTo(t, fetched[i], l.Extension()); err != nil {
 			return nil, err
 		}
 	}

@@ -32,7 +32,7 @@ func (l Layer) bind(locked lock.Layer, a arch.Arch) []boundSource {
 	var bound []boundSource
 	add := func(d *Definition, origin string, v Version) {
 		for _, s := range d.sources(origin, a) {
-			bound = append(bound, s.bind(site{definition: d, layerID: l.ID, arch: a, version: v}))
+			bound = append(bound, s.bind(site{definition: d, layerID: l.Extension(), arch: a, version: v}))
 		}
 	}
 	add(l.Definition, locked.Origin, Version(locked.Version))

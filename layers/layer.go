@@ -7,13 +7,18 @@ import (
 	"slices"
 
 	"github.com/imgctl/imgctl/internal/artifact/owntests"
+	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/yamlfile"
 	"github.com/imgctl/imgctl/internal/check"
 )
 
 // Layer is a definition as a project uses it.
 type Layer struct {
-	ID         string
+	ID string
+	// Name is set if the extension and its feed are not called after the ID.
+	Name string
+	// Series says which versions nodes update to.
+	Series     release.Series
 	Definition *Definition
 	// Version and From, if set, override the definition's.
 	Version Version
@@ -27,10 +32,17 @@ type Layer struct {
 // idForm is strict, as an ID becomes part of file names, unit names and the names of a registry.
 var idForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9._-]{0,62}[a-z0-9])?$`)
 
+// Extension returns the name that the layer has on a node.
+func (l Layer) Extension() string { return cmp.Or(l.Name, l.ID) }
+
 // Validate checks what can be checked without any input.
 func (l Layer) Validate() error {
 	if !ValidID(l.ID) {
 		return l.At.Errorf("%q cannot be a layer's name; use up to 64 lower-case letters and digits, with . _ or - between them", l.ID)
+	}
+	if l.Name != "" && !ValidID(l.Name) {
+		return l.At.Key("name").Errorf("%q cannot be an extension's name; "+
+			"use up to 64 lower-case letters and digits, with . _ or - between them", l.Name)
 	}
 	if err := l.Definition.checkOrigins(l.From, l.At.Key("from")); err != nil {
 		return err

@@ -38,7 +38,7 @@ func (l Layer) newestVersion(ctx context.Context, env source.Env, origin string,
 	if s.VersionURL != "" {
 		ask = versionAtURL
 	}
-	answer, err := ask(ctx, env, s.bind(site{definition: l.Definition, layerID: l.ID, arch: a, version: want}))
+	answer, err := ask(ctx, env, s.bind(site{definition: l.Definition, layerID: l.Extension(), arch: a, version: want}))
 	if err != nil {
 		return "", s.at.Wrap(err)
 	}

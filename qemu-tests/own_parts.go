@@ -72,7 +72,7 @@ func (p ownParts) addLayers(layers []sysext.Layer) error {
 			if err != nil {
 				return err
 			}
-			p.add(strings.TrimPrefix(name, hostpath.Factory(l.ID)), string(text))
+			p.add(strings.TrimPrefix(name, hostpath.Factory(l.Extension())), string(text))
 		}
 	}
 	return nil

@@ -4,13 +4,16 @@ import (
 	"context"
 	"slices"
 
+	"github.com/imgctl/imgctl/internal/artifact/feed"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/artifact/sign"
+	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/baseos"
 	"github.com/imgctl/imgctl/internal/dist"
 	"github.com/imgctl/imgctl/internal/kube/join"
 	"github.com/imgctl/imgctl/internal/project"
 	"github.com/imgctl/imgctl/internal/project/nodeconfig"
+	"github.com/imgctl/imgctl/internal/publish"
 )
 
 // Pipeline is all that scenarios need of imgctl's own commands. They run the very code that a user runs.
@@ -20,7 +23,15 @@ type Pipeline interface {
 	// UserData is `imgctl ignition`.
 	UserData(ctx context.Context, node nodeconfig.Built, launch Launch) ([]byte, error)
 	// Publish is `imgctl publish --new` to a directory.
-	Publish(ctx context.Context, p *project.Project, dir string, key sign.Key) error
+	Publish(ctx context.Context, p *project.Project, dir string, key sign.Key, to feed.Channel) (digest.SHA256, error)
+	// Rollout is `imgctl release` on a directory.
+	Rollout(p *project.Project, dir string, key sign.Key) (Rollout, error)
+}
+
+// Rollout has the commands below `imgctl release`.
+type Rollout interface {
+	Promote(ctx context.Context, release string, to feed.Channel, require []string) (publish.Published, error)
+	Withdraw(ctx context.Context, release string) (publish.Withdrawn, error)
 }
 
 // Launch has the flags of `imgctl ignition`.
@@ -29,6 +40,7 @@ type Launch struct {
 	Merge   []string
 	Cluster join.Request
 	Baked   bool
+	Channel feed.Channel
 	// ProxyCredentials is USER:PASSWORD, or empty.
 	ProxyCredentials string
 }

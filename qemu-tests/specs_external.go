@@ -84,7 +84,7 @@ func takesPods(n corev1.Node) bool {
 func describeHost(layers []release.Layer) string {
 	var links []string
 	for _, l := range layers {
-		links = append(links, hostpath.ExtensionLink(l.ID))
+		links = append(links, hostpath.ExtensionLink(l.Extension()))
 	}
 	return `. /usr/lib/os-release; echo "os=$ID:$VERSION_ID."; sha256sum ` + strings.Join(links, " ") + " || true"
 }
@@ -92,7 +92,7 @@ func describeHost(layers []release.Layer) string {
 // requireSameHost fails unless the output of describeHost shows these layers and this OS.
 func requireSameHost(said string, n corev1.Node, layers []release.Layer, system baseos.System) error {
 	for _, l := range layers {
-		if !strings.Contains(said, l.Image.SHA256.String()+"  "+hostpath.ExtensionLink(l.ID)) {
+		if !strings.Contains(said, l.Image.SHA256.String()+"  "+hostpath.ExtensionLink(l.Extension())) {
 			return fmt.Errorf("it does not have %s as its layer %s; boot the cluster from this build, or test the build that it has:\n%s",
 				l.Image.Path, l.ID, said)
 		}

@@ -21,7 +21,7 @@ import (
 
 // layerImageOnNode returns the path at which a node keeps a layer image.
 func layerImageOnNode(l release.Layer) string {
-	return hostpath.ExtensionImage(l.ID, path.Base(l.Image.Path))
+	return hostpath.ExtensionImage(l.Extension(), path.Base(l.Image.Path))
 }
 
 // forEach returns a script with a line for each layer.
@@ -34,7 +34,7 @@ func forEach(layers []release.Layer, line func(release.Layer) string) string {
 }
 
 // isMerged is a line of script that passes if any version of a layer is merged.
-func isMerged(l release.Layer) string { return "test -e " + hostpath.ExtensionRelease(l.ID) }
+func isMerged(l release.Layer) string { return "test -e " + hostpath.ExtensionRelease(l.Extension()) }
 
 var ignitionRan = step{"Ignition fetched each layer, and its hash is right", hasLayersAndUserData}
 
@@ -52,7 +52,7 @@ var ignitionRanOnce = script("Ignition did not run again", `
 var layersMerged = step{"each layer is merged", func(g *guest.Guest) error {
 	linkedAndMerged := func(l release.Layer) string {
 		return fmt.Sprintf(`test "$(readlink -f %s)" = %s; grep -qx SYSEXT_ID=%s %s`,
-			hostpath.ExtensionLink(l.ID), layerImageOnNode(l), l.ID, hostpath.ExtensionRelease(l.ID))
+			hostpath.ExtensionLink(l.Extension()), layerImageOnNode(l), l.Extension(), hostpath.ExtensionRelease(l.Extension()))
 	}
 	return g.Run(forEach(g.Layers(), linkedAndMerged), `test "$(stat -f -c %T /usr)" = overlayfs`)
 }}

@@ -166,6 +166,9 @@ var suites = []suite{
 			{name: "versions", run: updateVersions},
 			{name: "faults", run: updateFaults},
 			{name: "minor", run: updateMinor},
+			{name: "control-plane", run: updateControlPlane},
+			{name: "channels", run: updateChannels},
+			{name: "roll-back", run: updateRollBack},
 		},
 	},
 	{

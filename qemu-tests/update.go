@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/artifact/feed"
 	"github.com/imgctl/imgctl/internal/artifact/sign"
 	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/lab/guest"
@@ -83,7 +84,8 @@ func probeFiles(version string) map[string]string {
 }
 
 func (p *publisher) publish(b builtProject) error {
-	return p.pipeline.Publish(p.ctx, b.loaded, p.public, p.key)
+	_, err := p.pipeline.Publish(p.ctx, b.loaded, p.public, p.key, feed.Stable)
+	return err
 }
 
 // offers builds and publishes versions of the layer "probe".

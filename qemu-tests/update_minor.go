@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/imgctl/imgctl/internal/artifact/feed"
+	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/kube/kubelet"
 	"github.com/imgctl/imgctl/internal/lab/guest"
 	"github.com/imgctl/imgctl/internal/project"
@@ -17,7 +18,7 @@ func updateMinor(ctx context.Context, r *rig) error {
 	}
 	id := r.node.Kubelet.Layer
 	version := r.kubernetes().Version
-	files := map[string]string{project.Name: bothKeys + "nodes: {worker: {updates: stage, kubelet: {mode: kubeadm}}}"}
+	files := map[string]string{project.Name: bothKeys + "nodes: {worker: {updates: stage, rollBack: true, kubelet: {mode: kubeadm}}}"}
 	old, err := p.release(otherKubernetes(kubelet.Previous(version)), files)
 	if err != nil {
 		return err
@@ -61,6 +62,8 @@ func updateMinor(ctx context.Context, r *rig) error {
 			g.Does(updater+" follow "+id+" "+feed.Series(version), staged(id, next.layer(id).FullVersion()))),
 		that("the staged kubeadm upgrades it",
 			g.Does(stagedKubeadm+" version --output=short | grep -F v"+version, stagedKubeadm+" upgrade node")),
+		that("it loses its keys, so that its next boot is judged to have failed",
+			g.Does(": >"+hostpath.UpdateKeyring, "sed -i 's/^DEADLINE=.*/DEADLINE=30/' "+hostpath.UpdateScript+".conf")),
 		that("after a reboot it is the same node, on the new version, and runs pods",
 			g.Reboot,
 			g.Soon(isJoined),
@@ -68,5 +71,7 @@ func updateMinor(ctx context.Context, r *rig) error {
 			api.kubectl("uncordon guest"),
 			api.ready("guest"),
 			podRuns("after")),
+		that("it has not gone back across the minor",
+			g.Soon(statusHas(`"outcome": "stayed"`)), g.Does(staged(id, next.layer(id).FullVersion()))),
 	)
 }

@@ -13,3 +13,4 @@ nodes:
     kubelet: {mode: kubeadm}
     updates: kured
     updateSettings: true
+    rollBack: true

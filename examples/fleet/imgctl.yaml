@@ -15,6 +15,7 @@ defaults:
   kubelet: {mode: kubeadm, systemReserved: {memory: 512Mi}}
   updates: kured
   updateSettings: true
+  rollBack: true
   proxy: {https: "http://proxy.corp:3128", noProxy: [.corp]}
   trust: [corp-ca.pem]
   ntp: [ntp.corp]
@@ -22,8 +23,7 @@ defaults:
     docker.io: {mirrors: ["https://mirror.corp"]}
     registry.k8s.io: {mirrors: ["https://mirror.corp"], fallback: false}
 nodes:
-  plane:
-    kubelet: {role: control-plane}
+  plane: {kubelet: {role: control-plane}}
   worker:
     kubelet: {labels: {pool: general}, config: {maxPods: 110}}
   batch:

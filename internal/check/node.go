@@ -149,7 +149,7 @@ func (n *Node) etcDefault(name string) *tree.Node {
 		return file
 	}
 	for _, l := range n.Layers {
-		if file := l.Tree.Get(hostpath.Factory(l.ID) + name); file != nil {
+		if file := l.Tree.Get(hostpath.Factory(l.Extension()) + name); file != nil {
 			return file
 		}
 	}

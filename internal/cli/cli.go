@@ -93,23 +93,31 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work in `DIR`")
 	for _, cmd := range []*cobra.Command{
 		a.initCommand(), a.lockCommand(), a.buildCommand(), a.packCommand(), a.ignitionCommand(), a.imageCommand(), a.testCommand(),
-		a.keygenCommand(), a.publishCommand(), a.verifyCommand(), a.inspectCommand(), a.diffCommand(), a.kubeEnvCommand(),
-		a.bootCommand(), a.listCommand(), a.doctorCommand(), a.cacheCommand(), a.schemaCommand(), a.versionCommand(),
+		a.keygenCommand(), a.publishCommand(), a.releaseCommand(), a.verifyCommand(), a.inspectCommand(), a.diffCommand(),
+		a.kubeEnvCommand(), a.bootCommand(), a.listCommand(), a.doctorCommand(), a.cacheCommand(), a.schemaCommand(), a.versionCommand(),
 	} {
-		run := cmd.RunE
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			a.started = true
-			info, err := os.Stat(a.dir)
-			exists := err == nil && info.IsDir()
-			if !exists && cmd.Name() != "init" {
-				return fault.Input.Errorf("-C %s: there is no such directory; correct the path", a.dir)
-			}
-			return run(cmd, args)
-		}
+		a.guard(cmd)
 		root.AddCommand(cmd)
 	}
 	a.addCompletion(root)
 	return root
+}
+
+// guard has a command and those below it note that they have started, and check -C.
+func (a *app) guard(cmd *cobra.Command) {
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a.started = true
+		info, err := os.Stat(a.dir)
+		exists := err == nil && info.IsDir()
+		if !exists && cmd.Name() != "init" {
+			return fault.Input.Errorf("-C %s: there is no such directory; correct the path", a.dir)
+		}
+		return run(cmd, args)
+	}
+	for _, below := range cmd.Commands() {
+		a.guard(below)
+	}
 }
 
 // path resolves a path from the command line.

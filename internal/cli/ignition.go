@@ -56,11 +56,13 @@ func (a *app) ignitionCommand() *cobra.Command {
 	flags.StringVar(&joining.caFile, "ca", "", "the `FILE` with the cluster's CA certificate")
 	flags.StringSliceVar(&joining.caHashes, "ca-cert-hash", nil, "in place of --ca, kubeadm's sha256:`HEX`")
 	credentialsFile := flags.String("proxy-credentials", "", "the `FILE` with USER:PASSWORD for the node's proxy, or -")
+	textFlag(cmd, &launch.Channel, "channel", "have the node follow this `CHANNEL`, besides stable")
 	flags.BoolVar(&launch.Baked, "baked", false, "print only what the node's disk image lacks")
 	textFlag(cmd, &launch.Platform, "platform",
 		"keep within the limit of this `PLATFORM`, by pointing to the published config if need be")
 	for _, other := range []string{
 		"baked", "platform", "butane", "merge", "kubeadm-config", "join", "token-file", "ca", "ca-cert-hash", "proxy-credentials",
+		"channel",
 	} {
 		cmd.MarkFlagsMutuallyExclusive("clc", other)
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,23 +10,32 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/imgctl/imgctl/internal/artifact/feed"
+	"github.com/imgctl/imgctl/internal/base/fault"
 	"github.com/imgctl/imgctl/internal/base/progress"
 	"github.com/imgctl/imgctl/internal/baseos"
 	"github.com/imgctl/imgctl/internal/format/tree"
 	"github.com/imgctl/imgctl/internal/inspect"
+	"github.com/imgctl/imgctl/internal/pipeline"
+	"github.com/imgctl/imgctl/internal/publish"
+	"github.com/imgctl/imgctl/internal/source"
 )
 
 func (a *app) inspectCommand() *cobra.Command {
 	var system baseos.Name
 	cmd := &cobra.Command{
-		Use:   "inspect [RELEASE | IMAGE]",
+		Use:   "inspect [RELEASE | IMAGE | PLACE]",
 		Short: "Show what is inside a release or any squashfs sysext, check it, and say how it was tested",
 		Long: "RELEASE is a release.json, its directory or a project; the default is this project. IMAGE is a .raw file.\n" +
+			placeHelp + " Its signatures are not checked.\n" +
 			"The exit code is 1 if the checks find what would stop a build.",
 		Example: "  imgctl inspect --no-files\n  imgctl inspect kubernetes-v1.34.3-x86-64.raw --os flatcar:lts --json",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	textFlag(cmd, &system, "os", "check against the built-in profile of this `OS` (default: a release's own OS, else flatcar)")
+	channel := feed.Stable
+	textFlag(cmd, &channel, "channel", "show a place's newest release for this `CHANNEL`")
+	prefix := cmd.Flags().String("release", "", "show the release of a place whose digest starts with `DIGEST`")
 	noFiles := cmd.Flags().Bool("no-files", false, "leave the list of files out of the table")
 	offline, asJSON := offlineFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -33,7 +43,7 @@ func (a *app) inspectCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		contents, err := inspect.Open(a.path(cmp.Or(cmd.Flags().Arg(0), ".")))
+		contents, err := a.contents(cmd.Context(), env, cmp.Or(cmd.Flags().Arg(0), "."), channel, *prefix)
 		if err != nil {
 			return err
 		}
@@ -47,6 +57,21 @@ func (a *app) inspectCommand() *cobra.Command {
 		return errors.Join(printContents(a.stdout, contents, !*noFiles), contents.Refused())
 	}
 	return cmd
+}
+
+// contents opens what `inspect` takes. channel and prefix choose among the releases of a place.
+func (a *app) contents(ctx context.Context, env source.Env, arg string, channel feed.Channel, prefix string) (*inspect.Contents, error) {
+	if !publish.IsPlace(a.dir, arg) {
+		if prefix != "" {
+			return nil, fault.Input.Errorf("--release chooses among published releases, and %s has none; name a place", arg)
+		}
+		return inspect.Open(a.path(arg))
+	}
+	place, err := pipeline.OpenPlace(ctx, env, a.dir, arg, channel)
+	if err != nil {
+		return nil, err
+	}
+	return place.Contents(ctx, prefix)
 }
 
 // plain quotes what a layer image says of itself, if that text could act on a terminal.

@@ -30,11 +30,13 @@ func (a *app) publishCommand() *cobra.Command {
 		Long: "DEST is a directory, s3://BUCKET/PREFIX or oci://REGISTRY/PATH. What is there stays, and only what is missing is sent.\n" +
 			"The private key is the file --key, or the text in " + keyVariable + ". " + passphraseVariable + " unlocks it.",
 		Example: "  imgctl publish public --key keys/release.private.asc --new\n" +
-			"  imgctl publish s3://bucket/nodes --require smoke --dry-run",
+			"  imgctl publish s3://bucket/nodes --channel canary --require smoke --dry-run",
 		Args: cobra.ExactArgs(1),
 	}
 	flags := cmd.Flags()
-	keyFile := flags.String("key", "", "the `FILE` with the private key")
+	keyFile := keyFlag(cmd)
+	textFlag(cmd, &options.Channel, "channel", "offer the release only to the nodes of this `CHANNEL` (default: stable, which all take)")
+	flags.BoolVar(&options.Move, "move", false, "allow another url than that of the releases there, since the site has moved")
 	flags.StringSliceVar(&options.Require, "require", nil, "refuse bytes that have not passed these `SUITES` on the project's OS")
 	flags.BoolVar(&options.NoImages, "no-images", false, "leave the disk images out")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "list what would change, and change nothing")
@@ -61,12 +63,24 @@ func (a *app) publishCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(a.stdout, done)
 		}
-		for _, change := range done.Changes {
-			fmt.Fprintf(a.stdout, "%9s  %s\n", progress.Size(change.Size), change.Name)
-		}
+		a.printChanges(done.Changes)
 		return nil
 	}
 	return cmd
+}
+
+func keyFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("key", "", "the `FILE` with the private key")
+}
+
+func (a *app) printChanges(changes []publish.Change) {
+	for _, change := range changes {
+		name := plain(change.Name)
+		if change.Deleted {
+			name += " (deleted)"
+		}
+		fmt.Fprintf(a.stdout, "%9s  %s\n", progress.Size(change.Size), name)
+	}
 }
 
 // publishOutcome ends a sentence about a release.

@@ -116,7 +116,7 @@ func TestPublishToADirectory(t *testing.T) {
 	tested(t, p, "reference", evidence.Passed)
 	p.Run("publish public", 0)
 	now := p.Digests("public")
-	indexes := []string{"latest.json", "index.html", "layers/tool/SHA256SUMS", "layers/tool/SHA256SUMS.gpg"}
+	indexes := []string{"ledger.txt", "latest.json", "index.html", "layers/tool/SHA256SUMS", "layers/tool/SHA256SUMS.gpg"}
 	for name, sum := range first {
 		if !slices.Contains(indexes, name) && now[name] != sum {
 			t.Errorf("%s has changed", name)
@@ -200,7 +200,7 @@ func TestRefusedPublishChangesNothing(t *testing.T) {
 		"cut-off image":    {"truncate -s 9 public/layers/tool/*.raw", "", []string{"tool-v1.2.3-x86-64.raw"}},
 		"lost list":        {"rm public/latest.json", "--new", []string{"latest.json: it is missing"}},
 		"garbled list":     {"echo '{' >public/latest.json", "", []string{"damaged", "latest.json"}},
-		"newer list":       {`echo '{"format": 2}' >public/latest.json`, "", []string{"install a newer imgctl"}},
+		"newer list":       {`echo '{"format": 3}' >public/latest.json`, "", []string{"install a newer imgctl"}},
 		"forged release":   {"echo >>$(ls public/releases/*/release.json)", "", []string{"release.json: it does not have the digest"}},
 		"unsigned release": {"rm public/releases/*/release.json.gpg", "", []string{"release.json.gpg: it is missing"}},
 		"unknown suite":    {"true", "--require smok", []string{`no suite "smok"`}},

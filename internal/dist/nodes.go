@@ -1,10 +1,11 @@
 package dist
 
 import (
-	"github.com/coreos/ignition/v2/config/v3_4"
-	"github.com/coreos/ignition/v2/config/v3_4/types"
 	"path"
 	"slices"
+
+	"github.com/coreos/ignition/v2/config/v3_4"
+	"github.com/coreos/ignition/v2/config/v3_4/types"
 
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/arch"
@@ -45,6 +46,7 @@ func (b Build) ReadLayers(n release.Node, use func([]sysext.Layer) error) error 
 		if err != nil {
 			return err
 		}
+		layer.ID, layer.Name = l.ID, l.Name
 		layers = append(layers, layer)
 	}
 	return use(layers)

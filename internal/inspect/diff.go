@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgctl/imgctl/ignition"
-
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/internal/base/arch"
 )
 
@@ -19,6 +18,9 @@ type Difference struct {
 	OS      *Change        `json:"os,omitempty"`
 	Layers  []LayerChange  `json:"layers"`
 	Configs []ConfigChange `json:"configs"`
+	// Nodes and Refusal are set where a build is compared with a destination. Refusal is why that would not take the build.
+	Nodes   []NodeForecast `json:"nodes,omitempty"`
+	Refusal string         `json:"refusal,omitempty"`
 }
 
 // Kind says how something differs.

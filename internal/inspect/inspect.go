@@ -8,10 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/imgctl/imgctl/ignition"
-
 	"github.com/coreos/ignition/v2/config/v3_4"
 
+	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/internal/artifact/evidence"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/arch"
@@ -49,6 +48,26 @@ type Contents struct {
 	// updatable has the configs of the nodes that take new settings, by the same paths.
 	updatable map[string]ignition.Config
 	open      []*os.File
+	// remove is set if the build is a copy, which goes when the contents are closed.
+	remove func()
+}
+
+// Build returns the zero value for a single layer image.
+func (c *Contents) Build() dist.Build { return c.build }
+
+// Nothing returns a release for the system of like, with no layer and no node.
+func Nothing(like *Contents) *Contents { return &Contents{OS: like.OS, system: like.system} }
+
+// OpenCopy is Open for the copy of a published release in dir, which has some results. remove deletes the copy.
+func OpenCopy(dir string, results []evidence.Result, remove func()) (*Contents, error) {
+	c, err := Open(dir)
+	if err != nil {
+		remove()
+		return nil, err
+	}
+	c.remove = remove
+	c.setResults(results)
+	return c, nil
 }
 
 // Open reads a layer image, a release.json, or a directory that has a release.json in it or in dist/.
@@ -82,6 +101,9 @@ func (c *Contents) Close() {
 	for _, f := range c.open {
 		_ = f.Close() // They were only read.
 	}
+	if c.remove != nil {
+		c.remove()
+	}
 }
 
 func (c *Contents) addRelease(dir string) (err error) {
@@ -103,6 +125,10 @@ func (c *Contents) addRelease(dir string) (err error) {
 		if err := c.addImage(c.build.Path(l.Image)); err != nil {
 			return err
 		}
+		// A layer image knows only the name of its extension.
+		added := &c.Layers[len(c.Layers)-1]
+		added.ID = l.ID
+		added.layer.ID, added.layer.Name = l.ID, l.Name
 	}
 	for _, n := range r.Nodes {
 		config, err := c.build.Read(n.Butane)
@@ -179,13 +205,18 @@ func (c *Contents) nodesToCheck(a arch.Arch) (nodes []layercheck.Node, _ error) 
 }
 
 // AddResults fills in how a release was tested.
-func (c *Contents) AddResults(log *progress.Log) (err error) {
-	if c.build.Dir == "" {
+func (c *Contents) AddResults(log *progress.Log) error {
+	if c.build.Dir == "" || c.remove != nil {
 		return nil
 	}
-	c.Results, err = c.build.Results(log)
-	c.Tested = evidence.TestedTools(c.Results)
+	results, err := c.build.Results(log)
+	c.setResults(results)
 	return err
+}
+
+func (c *Contents) setResults(results []evidence.Result) {
+	c.Results = results
+	c.Tested = evidence.TestedTools(results)
 }
 
 // Refused returns an error if a finding would stop a build.

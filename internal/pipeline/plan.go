@@ -86,6 +86,7 @@ func (p plan) add(layers []sysext.Layer) {
 // entryOf returns what release.json says of a layer before it is packed.
 func (p plan) entryOf(l sysext.Layer, in project.Assembled) release.Layer {
 	entry := release.LayerOf(l, p.pins.Layers[l.ID])
+	entry.Series = p.project.SeriesOf(l.ID)
 	entry.Masks = check.Masked(in.OS, l)
 	entry.Allow = p.project.AllowedIn(l.ID).Entries()
 	entry.Image.Path = stemOf(l) + ".raw"
@@ -93,7 +94,7 @@ func (p plan) entryOf(l sysext.Layer, in project.Assembled) release.Layer {
 }
 
 // stemOf starts the paths of a layer's files in dist/.
-func stemOf(l sysext.Layer) string { return path.Join("layers", l.ID, l.Stem()) }
+func stemOf(l sysext.Layer) string { return path.Join("layers", l.Extension(), l.Stem()) }
 
 // builder returns what makes the nodes' files from the layers in r. It has no place to put them yet.
 func (p plan) builder(assembled project.Assembled, r release.Release) nodeconfig.Builder {

@@ -1,10 +1,12 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/imgctl/imgctl/internal/artifact/evidence"
+	"github.com/imgctl/imgctl/internal/artifact/feed"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/artifact/sign"
 	"github.com/imgctl/imgctl/internal/dist"
@@ -19,6 +21,10 @@ type PublishOptions struct {
 	// Destination is what publish.Open takes. A directory is relative to the project.
 	Destination string
 	Key         sign.Key
+	// Channel is empty for the stable one.
+	Channel feed.Channel
+	// Move allows another `url:` than that of the destination's releases.
+	Move bool
 	// Require has the suites that the release must have passed.
 	Require []string
 	// New skips the look at the project's address before a first release in a directory.
@@ -48,13 +54,12 @@ func Publish(ctx context.Context, env source.Env, p *project.Project, options Pu
 		return publish.Published{}, err
 	}
 	return to.Publish(ctx, publish.Publisher{
+		Editor:  publish.Editor{Env: env, Key: options.Key, Trusted: p.Signing.Trusted(), DryRun: options.DryRun},
 		Bundle:  bundle,
+		Channel: cmp.Or(options.Channel, feed.Stable),
 		Inputs:  publish.LockedInputs(env.Log, p.Dir),
-		Env:     env,
-		Key:     options.Key,
-		Trusted: p.Signing.Trusted(),
 		New:     options.New,
-		DryRun:  options.DryRun,
+		Move:    options.Move,
 	})
 }
 
@@ -90,7 +95,7 @@ func requireSuites(p *project.Project, r release.Release, suites []string, resul
 	if len(suites) == 0 {
 		return nil
 	}
-	if err := publish.CheckOS(p, r); err != nil {
+	if err := publish.CheckOS(p, r); err != nil && !p.Default {
 		return err
 	}
 	var unmet []error

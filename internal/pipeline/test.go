@@ -9,9 +9,11 @@ import (
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/artifact/evidence"
 	"github.com/imgctl/imgctl/internal/artifact/evidence/report"
+	"github.com/imgctl/imgctl/internal/artifact/feed"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/artifact/sign"
 	"github.com/imgctl/imgctl/internal/base/arch"
+	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/base/fault"
 	"github.com/imgctl/imgctl/internal/baseos"
 	"github.com/imgctl/imgctl/internal/dist"
@@ -145,7 +147,7 @@ func (s forScenarios) Build(ctx context.Context, p *project.Project) (dist.Build
 }
 
 func (s forScenarios) UserData(ctx context.Context, node nodeconfig.Built, launch qemutests.Launch) ([]byte, error) {
-	flags := Launch{Merge: launch.Merge, Cluster: launch.Cluster, Baked: launch.Baked}
+	flags := Launch{Merge: launch.Merge, Cluster: launch.Cluster, Baked: launch.Baked, Channel: launch.Channel}
 	if launch.ProxyCredentials != "" {
 		flags.ProxyCredentials = []byte(launch.ProxyCredentials)
 	}
@@ -153,7 +155,11 @@ func (s forScenarios) UserData(ctx context.Context, node nodeconfig.Built, launc
 	return config.Ignition, err
 }
 
-func (s forScenarios) Publish(ctx context.Context, p *project.Project, dir string, key sign.Key) error {
-	_, err := Publish(ctx, s.env, p, PublishOptions{Destination: dir, Key: key, New: true})
-	return err
+func (s forScenarios) Publish(ctx context.Context, p *project.Project, dir string, key sign.Key, to feed.Channel) (digest.SHA256, error) {
+	done, err := Publish(ctx, s.env, p, PublishOptions{Destination: dir, Key: key, Channel: to, New: true})
+	return done.Release, err
+}
+
+func (s forScenarios) Rollout(p *project.Project, dir string, key sign.Key) (qemutests.Rollout, error) {
+	return OpenRollout(s.env, p, RolloutOptions{Place: dir, Key: key})
 }

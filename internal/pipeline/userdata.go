@@ -5,6 +5,7 @@ import (
 
 	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/images"
+	"github.com/imgctl/imgctl/internal/artifact/feed"
 	"github.com/imgctl/imgctl/internal/kube/join"
 	"github.com/imgctl/imgctl/internal/project/nodeconfig"
 	"github.com/imgctl/imgctl/internal/source"
@@ -17,6 +18,8 @@ type Launch struct {
 	Cluster join.Request
 	// ProxyCredentials is USER:PASSWORD, or nil.
 	ProxyCredentials []byte
+	// Channel is empty for the stable one.
+	Channel feed.Channel
 	// Baked is set if the machine starts from a disk image of the node.
 	Baked    bool
 	Platform images.Platform
@@ -36,6 +39,9 @@ func UserData(ctx context.Context, env source.Env, b nodeconfig.Built, launch La
 		return ignition.Config{}, err
 	}
 	if config, err = b.AddProxyLogin(config, launch.ProxyCredentials); err != nil {
+		return ignition.Config{}, err
+	}
+	if config, err = b.Follow(config, launch.Channel); err != nil {
 		return ignition.Config{}, err
 	}
 	if launch.Baked {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/artifact/lock"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/fault"
 	"github.com/imgctl/imgctl/internal/base/suggest"
@@ -22,6 +23,8 @@ type layerEntry struct {
 	Version layers.Version      `yaml:"version" about:"A minor locks to its newest patch release"`
 	From    []string            `yaml:"from" about:"Origins, best first"`
 	With    []string            `yaml:"with" about:"Further layers inside the same image"`
+	Name    string              `yaml:"name" about:"Of the extension and its feed. The default is the ID"`
+	Series  release.Series      `yaml:"series" about:"What a node updates to by itself: patch, minor or any"`
 	Allow   []release.Allowance `yaml:"allow" about:"Findings about the layer to let pass"`
 }
 
@@ -40,8 +43,51 @@ func (p *Project) addLayers(entries map[string]layerEntry, from []string, at yam
 	return errors.Join(errs...)
 }
 
+// SeriesOf says which versions of a layer nodes update to.
+func (p *Project) SeriesOf(id string) release.Series {
+	if i := slices.IndexFunc(p.Layers, func(l layers.Layer) bool { return l.ID == id }); i >= 0 {
+		return p.Layers[i].Series
+	}
+	return ""
+}
+
+// checkFeeds refuses layers that could not share a feed, and a kubelet that would change its minor by itself.
+// kubelets has the IDs of the layers with a kubelet as its keys.
+func (p *Project) checkFeeds(locked lock.File, kubelets map[string]string) error {
+	var errs []error
+	owners := map[[2]string]string{}
+	for _, l := range p.Layers {
+		if kubelets[l.ID] != "" && l.Series != "" {
+			errs = append(errs, l.At.Key("series").Errorf("a kubelet must not get ahead of its control plane, so it takes only patches; "+
+				"remove this, and move a node with `/etc/imgctl/update follow`"))
+		}
+		image := [2]string{l.Extension(), locked.Layers[l.ID].Version}
+		if other := owners[image]; other != "" && image[1] != "" {
+			errs = append(errs, l.At.Errorf("this and the layer %s would both be version %s of %s; give one another version or `name:`",
+				other, image[1], image[0]))
+		}
+		owners[image] = l.ID
+	}
+	return errors.Join(errs...)
+}
+
+// extensionsOf returns the names that some layers have on a node.
+func extensionsOf(all []layers.Layer) (names []string) {
+	for _, l := range all {
+		names = append(names, l.Extension())
+	}
+	return names
+}
+
 func (e layerEntry) load(dir, id string, from []string, at yamlfile.Place) (layers.Layer, error) {
 	l := layers.Layer{ID: id, Version: e.Version, From: e.From, At: at}
+	// A default that is spelt out gives the same release.
+	if e.Name != id {
+		l.Name = e.Name
+	}
+	if e.Series != release.PatchSeries {
+		l.Series = e.Series
+	}
 	var err error
 	switch {
 	case e.Path != "" && e.Use != "":

@@ -29,6 +29,7 @@ type Node struct {
 	StaticPods  []string            `yaml:"staticPods" about:"Files with pod manifests"`
 	Butane      []string            `yaml:"butane" about:"Files with snippets of your own"`
 	Updates     release.Updates     `yaml:"updates" about:"Of layers: off, stage or kured"`
+	RollBack    bool                `yaml:"rollBack" about:"Whether a node whose update fails goes back, and reboots, by itself"`
 	OSUpdates   release.OSUpdates   `yaml:"osUpdates" about:"Of the OS: stage, reboot or off"`
 	Platforms   []images.Platform   `yaml:"platforms" about:"Those to bake disk images for"`
 	Allow       []release.Allowance `yaml:"allow" about:"Findings about the node to let pass"`
@@ -76,11 +77,12 @@ func (p *Project) addNodes(entries map[string]Node, at yamlfile.Place) error {
 		n.Allowed = allowed
 		n.Tests, err = owntests.Load(n.TestEntries, p.Dir, n.At.Key("tests"))
 		errs = append(errs, err, validateGuest(n.Guest, n.At.Key("guest")), n.validateExtensions())
+		errs = append(errs, n.validateNames(p.layersOf(n)))
 		n.FlatcarExtensions = sortedSet(n.FlatcarExtensions)
 		n.Offers, err = layers.OffersOf(p.layersOf(n))
 		errs = append(errs, err)
 		n.Site, err = n.SiteSettings.Load(p.Dir, n.At)
-		errs = append(errs, err, n.validateGenerated(idsOf(p.Layers)), p.PreloadOf(n).Validate())
+		errs = append(errs, err, n.validateGenerated(slices.Concat(idsOf(p.Layers), extensionsOf(p.Layers))), p.PreloadOf(n).Validate())
 		p.Nodes = append(p.Nodes, n)
 		if n.Kubelet.Mode == release.SelfHosted && p.PodTools == nil {
 			errs = append(errs, p.addPodTools(n.At.Key("kubelet").Key("mode")))
@@ -125,6 +127,18 @@ func (n Node) validate(layerIDs []string) error {
 	return errors.Join(errs...)
 }
 
+// validateNames refuses two of the node's layers that would be one extension.
+func (n Node) validateNames(own []layers.Layer) error {
+	names := extensionsOf(own)
+	for i, name := range names {
+		if first := slices.Index(names, name); first < i {
+			return n.At.Key("layers").Errorf("the layers %s and %s both have the name %s, and a node can have only one; remove the other",
+				own[first].ID, own[i].ID, name)
+		}
+	}
+	return nil
+}
+
 // validatePlatforms refuses a platform that has a disk for none of the project's architectures.
 // One that lacks only some passes, since a project cannot give one node fewer architectures than the others.
 func (n Node) validatePlatforms(arches []arch.Arch) error {
@@ -142,6 +156,8 @@ func (n Node) validateUpdates(signing Signing) error {
 			"run `imgctl keygen`, and name the public keys under `signing:`")
 	case n.UpdateSettings && n.Updates == "":
 		return n.At.Key("updateSettings").Errorf("settings arrive as layers do; add `updates: stage` or `updates: kured`, or remove this")
+	case n.RollBack && n.Updates == "":
+		return n.At.Key("rollBack").Errorf("this node takes no update to go back from; add `updates: stage`, or remove this")
 	case n.Updates == release.Kured && n.OSUpdates == release.RebootUpdates:
 		return n.At.Key("osUpdates").Errorf("with `updates: kured` it is kured that reboots the node, for the OS too; " +
 			"write `stage`, or remove this")

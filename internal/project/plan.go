@@ -62,7 +62,7 @@ func (p *Project) PlanNodes(judge check.Judge, all []Assembled, locked lock.File
 		}
 	}
 	var nodes []PlannedNode
-	var errs []error
+	errs := []error{p.checkFeeds(locked, versions)}
 	for _, n := range p.Nodes {
 		kubernetes, err := n.kubernetes(judge, versions)
 		nodes = append(nodes, PlannedNode{n, kubernetes})

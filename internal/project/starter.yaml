@@ -29,5 +29,7 @@ nodes:
     updates: off
     # With `updates`, changes of this node reach the machines that run already.
     # updateSettings: true
+    # With `updates`, a node whose update fails goes back by itself.
+    # rollBack: true
     # `imgctl image` bakes a disk for each. `imgctl list` shows all.
     platforms: [qemu]

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/artifact/ledger"
 	"github.com/imgctl/imgctl/internal/base/fault"
 )
 
@@ -51,7 +52,7 @@ func advise(err error) error {
 	}
 	return fault.Input.Errorf("the destination is damaged, so nothing was changed there: %w\n"+
 		"restore the file. If it is signed by an earlier key of yours, name that under `retired:` in `signing:`. "+
-		"To withdraw a release, take it out of %s and delete the feeds' SHA256SUMS, which are then made anew", err, latestName)
+		"If a release has lost files for good, take it out with `imgctl release withdraw`", err)
 }
 
 // distrust makes a failed verification of damage, and leaves other errors alone.
@@ -68,8 +69,5 @@ func conflict(name string) error {
 	if isLayerImage := parts[0] == "layers" && strings.HasSuffix(name, ".raw"); !isLayerImage {
 		return damage{name, errOtherBytes}
 	}
-	return fault.Input.Errorf("%s is published already, with other bytes: the layer's files or inputs have changed, "+
-		"or this imgctl builds the layer otherwise than the imgctl that published it.\n"+
-		"To nodes, a layer image's name is its version, so those that have it would never fetch the new bytes; "+
-		"run `imgctl lock --revise %s`, then build and publish again", name, parts[1])
+	return ledger.Taken(name, parts[1])
 }

@@ -6,9 +6,12 @@ package publish
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/artifact/ledger"
 	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/base/fault"
 	"github.com/imgctl/imgctl/internal/publish/store"
@@ -23,14 +26,18 @@ type Destination interface {
 	CheckWritable(distDir string) error
 	// Publish adds the publisher's bundle to what is here. It writes nothing unless all that is here is in order.
 	Publish(ctx context.Context, p Publisher) (Published, error)
+	// Rollout returns what changes the channels here, or an error for a place that has none.
+	Rollout(e Editor) (Rollout, error)
 	// Catalog reads the list of releases.
 	Catalog(ctx context.Context) (Catalog, error)
 }
 
 // Catalog is what a destination says that it holds. No signature has been checked.
 type Catalog interface {
-	// Releases returns the digests of the releases, newest first.
+	// Releases returns the digests of the releases: the stable ones, those of other channels, and the withdrawn, each newest first.
 	Releases() []digest.SHA256
+	// Ledger describes the releases. A place without channels has all of them in the stable one.
+	Ledger(ctx context.Context) (ledger.Ledger, error)
 	// Contents returns the files of one of the Releases.
 	Contents(ctx context.Context, release digest.SHA256) (Contents, error)
 }
@@ -41,8 +48,8 @@ type Contents struct {
 	Files store.Source
 	// Runs has the digest of each test run's manifest.
 	Runs []digest.SHA256
-	// HasFeeds is set if Files also has the feeds that nodes update from.
-	HasFeeds bool
+	// HasFeeds is set if Files also has the feeds that nodes update from, and InFeeds if those offer the release.
+	HasFeeds, InFeeds bool
 }
 
 // kind is one kind of destination.
@@ -71,9 +78,10 @@ type address struct {
 	env     source.Env
 }
 
+const separator = "://"
+
 // Open returns the destination that text names. A relative path starts in baseDir. Open reads nothing from the destination.
 func Open(env source.Env, baseDir, text string) (Destination, error) {
-	const separator = "://"
 	at := address{text: text, location: text, baseDir: baseDir, env: env}
 	prefix := ""
 	if scheme, location, isURL := strings.Cut(text, separator); isURL {
@@ -85,6 +93,15 @@ func Open(env source.Env, baseDir, text string) (Destination, error) {
 		return nil, fault.Input.Errorf("%q is not %s; give one of those", text, writableForms())
 	}
 	return kinds[i].open(at)
+}
+
+// IsPlace reports whether text names a destination rather than a build or a file: an address, or a directory with releases.
+func IsPlace(baseDir, text string) bool {
+	if !filepath.IsAbs(text) && !strings.Contains(text, separator) {
+		text = filepath.Join(baseDir, text)
+	}
+	_, err := os.Stat(filepath.Join(text, latestName))
+	return err == nil || strings.Contains(text, separator)
 }
 
 // writableForms lists, for a sentence, the addresses that can be published to.

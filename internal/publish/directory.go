@@ -62,7 +62,7 @@ func (d directory) refuseWipe(ctx context.Context, env source.Env, r release.Rel
 	}
 	names := []string{latestName}
 	for _, l := range r.Layers {
-		names = append(names, manifestName(l.ID))
+		names = append(names, manifestName(l.Extension()))
 	}
 	for _, name := range slices.Compact(names) {
 		data, err := readIfThere(ctx, store.Web{Env: env, URL: r.URL}, name)

@@ -10,131 +10,137 @@ import (
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/artifact/feed"
-	"github.com/imgctl/imgctl/internal/artifact/release"
-	"github.com/imgctl/imgctl/internal/base/progress"
+	"github.com/imgctl/imgctl/internal/artifact/ledger"
 	"github.com/imgctl/imgctl/internal/publish/store"
 )
 
 // manifestName is the path of the manifest of a layer's feed.
-func manifestName(id string) string { return feed.Dir(id) + "/" + feed.ManifestName }
+func manifestName(layer string) string { return feed.Dir(layer) + "/" + feed.ManifestName }
 
-// layerFeed is all that nodes can update to under one layer's ID.
+// layerFeed is all that stable nodes can update to under one layer's name.
 type layerFeed struct {
-	id string
-	// url is the address in the newest release that has the layer.
-	url string
-	// versions are oldest first.
-	versions []release.Layer
+	name string
+	// url is the address in the newest stable release that has the layer. It is empty if there is none.
+	url      string
+	manifest feed.Manifest
+	// series has those of the manifest's versions.
+	series map[string]bool
 }
 
-// feedsOf returns a feed for each layer of some releases, which are newest first. The feeds are sorted by ID.
-func feedsOf(releases []signedRelease) []layerFeed {
-	byID := map[string]layerFeed{}
-	for _, r := range slices.Backward(releases) {
-		for _, l := range r.Layers {
-			if !feed.PreRelease(l.Version) {
-				byID[l.ID] = layerFeed{id: l.ID, url: r.URL, versions: append(byID[l.ID].versions, l)}
+// feedsOf returns a feed for each layer of a ledger, sorted by name. A layer that only other channels have gets an empty one,
+// since their nodes ask for it too.
+func feedsOf(l ledger.Ledger) []*layerFeed {
+	byName := map[string]*layerFeed{}
+	for _, image := range l.Images {
+		if byName[image.Name] == nil && !feed.PreRelease(image.Version) {
+			byName[image.Name] = &layerFeed{name: image.Name, manifest: feed.Manifest{}, series: map[string]bool{}}
+		}
+	}
+	offered := map[string]*layerFeed{}
+	for _, o := range l.Offers() {
+		if f := byName[o.Name]; slices.Contains(o.Channels, feed.Stable) {
+			f.manifest[path.Base(o.Path)] = o.SHA256
+			f.series[feed.Series(o.Version)] = true
+			offered[o.Path] = f
+		}
+	}
+	for _, r := range slices.Backward(l.Releases) {
+		for _, image := range r.Images {
+			if f := offered[image]; f != nil && r.In(feed.Stable) {
+				f.url = r.URL
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Values(byID), func(a, b layerFeed) int { return strings.Compare(a.id, b.id) })
+	return slices.SortedFunc(maps.Values(byName), func(a, b *layerFeed) int { return strings.Compare(a.name, b.name) })
 }
 
-func warnOfPreReleases(log *progress.Log, r release.Release) {
-	for _, l := range r.Layers {
-		if feed.PreRelease(l.Version) {
-			log.Warnf("layer %s %s is a pre-release, so it stays out of the feed and no node updates to it", l.ID, l.Version)
-		}
-	}
-}
-
-// feeds returns the indexes of the feeds of some releases.
-func (p Publisher) feeds(ctx context.Context, in store.Store, releases []signedRelease) ([]store.Object, error) {
-	var indexes []store.Object
-	for _, f := range feedsOf(releases) {
-		manifest, err := f.manifest(ctx, in)
-		if err != nil {
-			return nil, err
-		}
-		signed, err := p.signManifest(ctx, in, manifestName(f.id), manifest)
+// feeds returns the indexes of the feeds. Of the transfers, it has those for the recent releases, or all if the address is new.
+func (e Editor) feeds(ctx context.Context, in store.Store, l ledger.Ledger, recent []ledger.Release) (indexes []store.Object, _ error) {
+	for _, f := range feedsOf(l) {
+		signed, err := e.signManifest(ctx, in, l, f)
 		if err != nil {
 			return nil, err
 		}
 		indexes = append(indexes, signed...)
-		indexes = append(indexes, f.transfers()...)
+		general := f.transfer("")
+		there, err := readIfThere(ctx, in, general.Name)
+		if err != nil {
+			return nil, err
+		}
+		series := f.series
+		if bytes.Equal(there, general.Data) {
+			series = f.seriesIn(l, recent)
+		}
+		indexes = append(indexes, f.transfers(series)...)
 	}
 	return indexes, nil
 }
 
-// manifest lists the feed's layer images, after checking that the store has each at its full size.
-func (f layerFeed) manifest(ctx context.Context, in store.Store) (feed.Manifest, error) {
-	manifest := feed.Manifest{}
-	var layerImages []release.File
-	for _, l := range f.versions {
-		name := path.Base(l.Image.Path)
-		switch sum, listed := manifest[name]; {
-		case !listed:
-			manifest[name] = l.Image.SHA256
-			layerImages = append(layerImages, l.Image)
-		case sum != l.Image.SHA256:
-			return nil, conflict(l.Image.Path)
+// seriesIn returns the feed's series that some releases have.
+func (f layerFeed) seriesIn(l ledger.Ledger, releases []ledger.Release) map[string]bool {
+	found := map[string]bool{}
+	for _, r := range releases {
+		for _, image := range r.Images {
+			if series := feed.Series(l.Images[image].Version); l.Images[image].Name == f.name && f.series[series] {
+				found[series] = true
+			}
 		}
 	}
-	return manifest, each(ctx, layerImages, parallel, func(ctx context.Context, _ int, file release.File) error {
-		size, err := in.Size(ctx, file.Path)
-		if err == nil && size != file.Size {
-			return damage{file.Path, errOtherBytes}
-		}
-		return damageIfMissing(file.Path, err)
-	})
+	return found
 }
 
-// transfers returns the files for sysext-bakery's users: one for all versions, one for each series, and noop.conf.
-func (f layerFeed) transfers() (objects []store.Object) {
-	files := map[string]string{"noop.conf": feed.Noop}
-	for _, l := range f.versions {
-		for _, series := range []string{"", feed.Series(l.Version)} {
-			transfer := feed.Transfer{URL: f.url, ID: f.id, Series: series}
-			files[transfer.FileName()] = transfer.ForBakeryUsers()
+// transfers returns the files for sysext-bakery's users: noop.conf, one for each of some series, and one for all versions.
+// That one comes last, so that it has a new address only when all others do.
+func (f layerFeed) transfers(series map[string]bool) []store.Object {
+	objects := []store.Object{store.Text(feed.Dir(f.name)+"/"+feed.NoopName, []byte(feed.Noop))}
+	if f.url == "" {
+		return objects
+	}
+	for _, s := range slices.Sorted(maps.Keys(series)) {
+		if s != "" {
+			objects = append(objects, f.transfer(s))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		objects = append(objects, store.Text(feed.Dir(f.id)+"/"+name, []byte(files[name])))
-	}
-	return objects
+	return append(objects, f.transfer(""))
+}
+
+func (f layerFeed) transfer(series string) store.Object {
+	transfer := feed.Transfer{URL: f.url, ID: f.name, Series: series}
+	return store.Text(feed.Dir(f.name)+"/"+transfer.FileName(), []byte(transfer.ForBakeryUsers()))
 }
 
 // signManifest returns a manifest and its signature. The signature in the store serves if the publisher's key made it.
-func (p Publisher) signManifest(ctx context.Context, in store.Store, name string, manifest feed.Manifest) ([]store.Object, error) {
+func (e Editor) signManifest(ctx context.Context, in store.Store, l ledger.Ledger, f *layerFeed) ([]store.Object, error) {
+	name := manifestName(f.name)
 	old, err := readIfThere(ctx, in, name)
 	if err != nil {
 		return nil, err
 	}
-	if err := covers(manifest, old); err != nil {
+	if err := f.knows(l, old); err != nil {
 		return nil, damage{name, err}
 	}
 	signature, err := readIfThere(ctx, in, name+signatureSuffix)
 	if err != nil {
 		return nil, err
 	}
-	text := manifest.Encode()
-	signer, _ := p.Trusted.Verify(text, signature) // A bad signature has no signer, and is replaced.
-	if signer != p.Key.Fingerprint() || !bytes.Equal(old, text) {
-		if signature, err = p.Key.Sign(text); err != nil {
+	text := f.manifest.Encode()
+	signer, _ := e.Trusted.Verify(text, signature) // A bad signature has no signer, and is replaced.
+	if signer != e.Key.Fingerprint() || !bytes.Equal(old, text) {
+		if signature, err = e.Key.Sign(text); err != nil {
 			return nil, err
 		}
 	}
 	return []store.Object{store.Text(name, text), store.Text(name+signatureSuffix, signature)}, nil
 }
 
-// covers checks that writing a manifest over an old one would lose no entry.
-func covers(manifest feed.Manifest, old []byte) error {
+// knows checks that a ledger accounts for each entry of the feed's old manifest, so that none is lost by mistake.
+func (f layerFeed) knows(l ledger.Ledger, old []byte) error {
 	entries, err := feed.ParseManifest(old)
 	if err != nil {
 		return err
 	}
 	for name, sum := range entries {
-		if manifest[name] != sum {
+		if l.Images[feed.Dir(f.name)+"/"+name].SHA256 != sum {
 			return fmt.Errorf("no signed release has its entry for %s", name)
 		}
 	}

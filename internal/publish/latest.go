@@ -5,22 +5,27 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"slices"
 
+	"github.com/imgctl/imgctl/internal/artifact/feed"
+	"github.com/imgctl/imgctl/internal/artifact/ledger"
 	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/base/fault"
 	"github.com/imgctl/imgctl/internal/publish/store"
 )
 
 const (
-	latestName   = "latest.json"
-	latestFormat = 1
+	latestName = "latest.json"
+	// A site has plainFormat until its ledger is binding. bindingFormat keeps an imgctl that knows no ledger from undoing that.
+	plainFormat   = 1
+	bindingFormat = 2
 )
 
-// latest is the format of the file that lists a site's releases. Rewriting that file is what publishes a release.
+// latest is the format of the file that lists a site's stable releases, and the evidence of all.
 type latest struct {
 	Format int `json:"format"`
+	// Serial is the ledger's. An imgctl that knows no ledger leaves it out.
+	Serial int64 `json:"serial,omitempty"`
 	// Releases are newest first.
 	Releases []digest.SHA256 `json:"releases"`
 	// Evidence has the digests of each release's test runs.
@@ -39,9 +44,9 @@ func readLatest(ctx context.Context, from store.Source) (latest, error) {
 	var list latest
 	err = json.Unmarshal(data, &list)
 	switch {
-	case list.Format > latestFormat:
+	case list.Format > bindingFormat:
 		return latest{}, fault.Input.Errorf("%s has format %d, but this imgctl reads format %d; install a newer imgctl",
-			latestName, list.Format, latestFormat)
+			latestName, list.Format, bindingFormat)
 	case err != nil:
 		return latest{}, damage{latestName, err}
 	case list.Format < 1:
@@ -50,16 +55,27 @@ func readLatest(ctx context.Context, from store.Source) (latest, error) {
 	return list, nil
 }
 
-// with returns the list with a bundle's release and runs added. A release that is listed already keeps its place.
-func (l latest) with(b *Bundle) latest {
-	next := latest{Format: latestFormat, Releases: l.Releases, Evidence: map[digest.SHA256][]digest.SHA256{}}
-	maps.Copy(next.Evidence, l.Evidence)
-	if !slices.Contains(l.Releases, b.Digest) {
-		next.Releases = slices.Concat([]digest.SHA256{b.Digest}, l.Releases)
+// addRuns lists the runs of a bundle.
+func (l *latest) addRuns(b *Bundle) {
+	if l.Evidence == nil {
+		l.Evidence = map[digest.SHA256][]digest.SHA256{}
 	}
 	for _, run := range b.runs {
-		if listed := next.Evidence[b.Digest]; !slices.Contains(listed, run.digest) {
-			next.Evidence[b.Digest] = append(slices.Clip(listed), run.digest)
+		if listed := l.Evidence[b.Digest]; !slices.Contains(listed, run.digest) {
+			l.Evidence[b.Digest] = append(listed, run.digest)
+		}
+	}
+}
+
+// derived returns the list for a ledger with a serial.
+func (l latest) derived(from ledger.Ledger, serial int64) latest {
+	next := latest{Format: plainFormat, Serial: serial, Releases: from.In(feed.Stable), Evidence: map[digest.SHA256][]digest.SHA256{}}
+	if from.Binding {
+		next.Format = bindingFormat
+	}
+	for _, r := range from.Releases {
+		if runs := l.Evidence[r.Digest]; len(runs) > 0 && r.Files == ledger.Present {
+			next.Evidence[r.Digest] = runs
 		}
 	}
 	return next

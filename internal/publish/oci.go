@@ -12,8 +12,10 @@ import (
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/artifact/feed"
+	"github.com/imgctl/imgctl/internal/artifact/ledger"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/digest"
+	"github.com/imgctl/imgctl/internal/base/fault"
 	"github.com/imgctl/imgctl/internal/format/ociimage"
 	"github.com/imgctl/imgctl/internal/publish/registry"
 	"github.com/imgctl/imgctl/internal/publish/store"
@@ -36,8 +38,17 @@ func (r repository) String() string { return "oci://" + r.remote.String() }
 // CheckWritable implements Destination.
 func (repository) CheckWritable(string) error { return nil }
 
+var errNoFeeds = fault.Input.Errorf("no node updates from a registry, so it has no channels and no recall; " +
+	"name the directory or the bucket that serves the feeds")
+
+// Rollout implements Destination.
+func (repository) Rollout(Editor) (Rollout, error) { return Rollout{}, errNoFeeds }
+
 // Publish implements Destination. The container images of self-hosted kubelets go to a repository below this one.
 func (r repository) Publish(ctx context.Context, p Publisher) (Published, error) {
+	if p.Channel != feed.Stable {
+		return Published{}, errNoFeeds
+	}
 	artifacts := p.Bundle.artifacts()
 	if err := r.remote.Prepare(ctx, p.Env.Log, artifacts[0].Tag, p.DryRun); err != nil {
 		return Published{}, err
@@ -167,6 +178,14 @@ type repositoryCatalog struct {
 func (c repositoryCatalog) Releases() []digest.SHA256 {
 	newestFirst := func(a, b digest.SHA256) int { return cmp.Compare(c.manifests[b].Created, c.manifests[a].Created) }
 	return slices.SortedFunc(maps.Keys(c.manifests), newestFirst)
+}
+
+func (c repositoryCatalog) Ledger(ctx context.Context) (ledger.Ledger, error) {
+	s := state{list: latest{Releases: c.Releases()}}
+	err := s.catchUp(ctx, func(ctx context.Context, d digest.SHA256) (signedRelease, error) {
+		return reader{from: c.remote.Files(c.manifests[d]), unchecked: true}.release(ctx, d)
+	})
+	return s.Ledger, err
 }
 
 func (c repositoryCatalog) Contents(ctx context.Context, d digest.SHA256) (Contents, error) {

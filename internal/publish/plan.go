@@ -12,23 +12,32 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/imgctl/imgctl/internal/artifact/ledger"
+	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/base/progress"
 	"github.com/imgctl/imgctl/internal/publish/store"
 )
 
-// plan has what a site lacks of a release.
+// plan has the changes to a site, in their order.
 type plan struct {
-	// bundle has the release under the names that it takes at the site.
+	// bundle, if one is published, has the release under the names that it takes at the site.
 	bundle *Bundle
 	// files never change once they are there, and are sent in any order.
 	files []store.Object
-	// indexes name the files, and so are written last, in their order.
+	// indexes name the files, and are written in their order.
 	indexes []store.Object
+	// deletions are files that the indexes no longer name. closing has the indexes that say that they are gone.
+	deletions []Change
+	closing   []store.Object
+	// warnings are for the user, once the plan is applied.
+	warnings []string
 }
 
-func (p plan) empty() bool { return len(p.files) == 0 && len(p.indexes) == 0 }
+func (p plan) empty() bool { return len(p.changes()) == 0 }
 
-func (p plan) changes() []Change { return changesOf(slices.Concat(p.files, p.indexes)) }
+func (p plan) changes() []Change {
+	return append(append(changesOf(slices.Concat(p.files, p.indexes)), p.deletions...), changesOf(p.closing)...)
+}
 
 // changesOf never returns nil, so that JSON has a list.
 func changesOf(objects []store.Object) []Change {
@@ -58,7 +67,13 @@ func (p plan) apply(ctx, held context.Context, log *progress.Log, to store.Store
 		log.Stepf("finishing the feeds first, so that their signatures hold")
 		time.AfterFunc(finishLimit, func() { stop(context.Cause(held)) })
 	})()
-	return send(finishing, log, p.indexes, 1, to.Put)
+	if err := send(finishing, log, p.indexes, 1, to.Put); err != nil || len(p.deletions)+len(p.closing) == 0 {
+		return err
+	}
+	if err := each(held, p.deletions, 1, func(ctx context.Context, _ int, c Change) error { return to.Delete(ctx, c.Name) }); err != nil {
+		return err
+	}
+	return send(finishing, log, p.closing, 1, to.Put)
 }
 
 // missingFrom returns the objects that a store lacks, and refuses other bytes under an object's name.
@@ -77,72 +92,34 @@ func missingFrom(ctx context.Context, in store.Store, objects []store.Object) ([
 	})
 }
 
-// plan finds what a store lacks. A file that an earlier plan has found there is not read again.
-func (p Publisher) plan(ctx context.Context, to store.Store, earlier plan) (plan, error) {
-	bundle, err := p.Bundle.avoidTakenNames(ctx, to)
-	if err != nil {
-		return plan{}, err
-	}
-	unsure := bundle.objects()
-	if earlier.bundle != nil && earlier.bundle.Digest == bundle.Digest {
-		unsure = earlier.files
-	}
-	missing, err := missingFrom(ctx, to, unsure)
-	if err != nil {
-		return plan{}, err
-	}
-	list, err := readLatest(ctx, to)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = refuseLostList(ctx, to)
-	}
-	if err != nil {
-		return plan{}, err
-	}
-	indexes, err := p.indexes(ctx, preview{to, missing}, list.with(bundle))
-	if err != nil {
-		return plan{}, err
-	}
-	work := plan{bundle: bundle, files: missing}
-	for _, index := range indexes {
-		there, err := readIfThere(ctx, to, index.Name)
-		if err != nil {
-			return plan{}, err
-		}
-		if there == nil || !bytes.Equal(there, index.Data) {
-			index.Index = true
-			work.indexes = append(work.indexes, index)
-		}
-	}
-	return work, nil
-}
-
-// indexes returns all that a site derives from its list of releases, in the order of writing: the list, the feeds, the page.
-func (p Publisher) indexes(ctx context.Context, in store.Store, list latest) ([]store.Object, error) {
-	signed := reader{in, p.Trusted}
-	releases, err := signed.releases(ctx, list.Releases)
+// indexes returns what a store lacks of all that it derives from a state, in the order of writing: the ledger, the list,
+// the feeds, the page. touched has the releases whose channels have changed. The state gets the ledger's new file.
+func (e Editor) indexes(ctx context.Context, in store.Store, s *state, touched ...digest.SHA256) ([]store.Object, error) {
+	file, err := s.file.Next(s.Ledger, e.Key, s.signer != e.Key.Fingerprint())
 	if err != nil {
 		return nil, err
 	}
-	listText, listErr := list.encode()
-	feeds, feedErr := p.feeds(ctx, in, releases)
-	page, pageErr := signed.page(ctx, releases, list.Evidence[releases[0].Digest], shellescape.Quote)
+	var indexes []store.Object
+	if file.Serial != s.file.Serial {
+		indexes = append(indexes, store.Text(ledger.Name, file.Encode()))
+	}
+	s.file, s.signer = file, e.Key.Fingerprint()
+	list, listErr := s.list.derived(s.Ledger, file.Serial).encode()
+	feeds, feedErr := e.feeds(ctx, in, s.Ledger, s.recent(touched...))
+	page, pageErr := e.reader(in).page(ctx, *s, shellescape.Quote)
 	if err := errors.Join(listErr, feedErr, pageErr); err != nil {
 		return nil, err
 	}
-	indexes := []store.Object{store.Text(latestName, listText)}
-	indexes = append(indexes, feeds...)
-	return append(indexes, store.Text(pageName, page)), nil
-}
-
-// refuseLostList tells a new destination from one that has lost its list of releases, or that holds another site.
-func refuseLostList(ctx context.Context, to store.Store) error {
-	switch _, err := to.Size(ctx, pageName); {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
-		return err
+	derived := slices.Concat([]store.Object{store.Text(latestName, list)}, feeds, []store.Object{store.Text(pageName, page)})
+	stale, err := filter(ctx, derived, func(ctx context.Context, index store.Object) (bool, error) {
+		there, err := readIfThere(ctx, in, index.Name)
+		return there == nil || !bytes.Equal(there, index.Data), err
+	})
+	indexes = append(indexes, stale...)
+	for i := range indexes {
+		indexes[i].Index = true
 	}
-	return damage{latestName, errors.New("it is missing, though there is an " + pageName + "; if that is another site's, publish below it")}
+	return indexes, err
 }
 
 // preview is a store as it will be once the pending objects have been put.

@@ -3,28 +3,40 @@ package publish
 import (
 	"slices"
 
+	"github.com/imgctl/imgctl/internal/artifact/feed"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/artifact/sign"
 	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/base/fault"
 	"github.com/imgctl/imgctl/internal/project"
+	"github.com/imgctl/imgctl/internal/publish/store"
 	"github.com/imgctl/imgctl/internal/source"
 )
 
-// Publisher is a bundle, with all that a Destination needs to take it.
-type Publisher struct {
-	Bundle *Bundle
-	// Inputs are kept at the destinations that builds can read from.
-	Inputs []Input
-	Env    source.Env
-	// Key signs the feeds.
+// Editor has all that any change of a destination needs.
+type Editor struct {
+	Env source.Env
+	// Key signs the feeds and the ledger.
 	Key sign.Key
 	// Trusted has the keys that may have signed what is at the destination already.
 	Trusted sign.Keyring
-	// New starts an empty directory without a look at what the release's address serves.
-	New bool
 	// DryRun changes nothing.
 	DryRun bool
+}
+
+func (e Editor) reader(from store.Source) reader { return reader{from: from, keys: e.Trusted} }
+
+// Publisher is a bundle, with all that a Destination needs to take it.
+type Publisher struct {
+	Editor
+	Bundle  *Bundle
+	Channel feed.Channel
+	// Inputs are kept at the destinations that builds can read from.
+	Inputs []Input
+	// New starts an empty directory without a look at what the release's address serves.
+	New bool
+	// Move allows another address than that of the destination's releases.
+	Move bool
 }
 
 // Published is what a publisher did, or would do.
@@ -33,20 +45,28 @@ type Published struct {
 	Changes []Change      `json:"changes"`
 }
 
-// Change is a file that was, or would be, written.
+// Change is a file that was, or would be, written or deleted.
 type Change struct {
-	Name string `json:"name"`
-	Size int64  `json:"size"`
+	Name    string `json:"name"`
+	Size    int64  `json:"size"`
+	Deleted bool   `json:"deleted,omitempty"`
+}
+
+// CheckProjectKey returns an error unless a project has its nodes trust a key.
+func CheckProjectKey(p *project.Project, key sign.Key) error {
+	if fingerprint := key.Fingerprint(); !slices.Contains(p.Signing.Keys.Fingerprints(), fingerprint) {
+		return fault.Input.Errorf("the key %s is not under `keys:` in `signing:` of %s, so no node would trust it; sign with one that is",
+			fingerprint, project.Name)
+	}
+	return nil
 }
 
 // CheckKey returns an error unless the nodes of a project's build trust a key.
 func CheckKey(p *project.Project, built release.Release, key sign.Key) error {
-	fingerprint := key.Fingerprint()
-	if !slices.Contains(p.Signing.Keys.Fingerprints(), fingerprint) {
-		return fault.Input.Errorf("the key %s is not under `keys:` in `signing:` of %s, so no node would trust it; sign with one that is",
-			fingerprint, project.Name)
+	if err := CheckProjectKey(p, key); err != nil {
+		return err
 	}
-	if !slices.Contains(built.Keys, fingerprint) {
+	if fingerprint := key.Fingerprint(); !slices.Contains(built.Keys, fingerprint) {
 		return fault.Input.Errorf("the key %s was added after the build, whose nodes would not trust it; run `imgctl build`", fingerprint)
 	}
 	return nil

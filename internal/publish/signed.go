@@ -21,6 +21,8 @@ import (
 type reader struct {
 	from store.Source
 	keys sign.Keyring
+	// unchecked passes over signatures. It is for reports on which nothing is built.
+	unchecked bool
 }
 
 // signedRelease is a release at a destination, whose signature has been checked.
@@ -45,6 +47,9 @@ func (r reader) checked(ctx context.Context, name string, want digest.SHA256) ([
 
 // signer checks a file's data against the signature beside the file, and returns the fingerprint of the key.
 func (r reader) signer(ctx context.Context, name string, data []byte) (string, error) {
+	if r.unchecked {
+		return "", nil
+	}
 	signature, err := store.Read(ctx, r.from, name+signatureSuffix)
 	if err != nil {
 		return "", damageIfMissing(name+signatureSuffix, err)
@@ -85,11 +90,14 @@ func (r reader) release(ctx context.Context, d digest.SHA256) (signedRelease, er
 	return signedRelease{Release: parsed, Digest: d, Signer: signer}, nil
 }
 
-// releases returns the releases with some digests, in their order.
-func (r reader) releases(ctx context.Context, digests []digest.SHA256) ([]signedRelease, error) {
+// releaseReader returns the release with a digest.
+type releaseReader func(context.Context, digest.SHA256) (signedRelease, error)
+
+// readEach returns the releases with some digests, in their order.
+func readEach(ctx context.Context, digests []digest.SHA256, read releaseReader) ([]signedRelease, error) {
 	releases := make([]signedRelease, len(digests))
 	err := each(ctx, digests, parallel, func(ctx context.Context, i int, d digest.SHA256) (err error) {
-		releases[i], err = r.release(ctx, d)
+		releases[i], err = read(ctx, d)
 		return err
 	})
 	return releases, err
@@ -148,21 +156,21 @@ func (r reader) checkFile(ctx context.Context, name string, want digest.SHA256) 
 	return damageIfMissing(name, err)
 }
 
-// checkFeed returns an error unless the images of some versions of one layer are in the signed manifest of its feed.
-func (r reader) checkFeed(ctx context.Context, versions ...release.Layer) error {
-	name := manifestName(versions[0].ID)
+// feedManifest returns the signed manifest of a layer's feed.
+func (r reader) feedManifest(ctx context.Context, layer string) (feed.Manifest, error) {
+	name := manifestName(layer)
 	text, err := store.Read(ctx, r.from, name)
 	if err != nil {
-		return damageIfMissing(name, err)
+		return nil, damageIfMissing(name, err)
 	}
-	manifest, err := r.manifest(ctx, name, text)
-	if err != nil {
-		return err
+	return r.manifest(ctx, name, text)
+}
+
+// checkOffered returns an error unless a layer's image is in the signed manifest of its feed.
+func (r reader) checkOffered(ctx context.Context, l release.Layer) error {
+	manifest, err := r.feedManifest(ctx, l.Extension())
+	if layerImage := path.Base(l.Image.Path); err == nil && manifest[layerImage] != l.Image.SHA256 {
+		return damage{manifestName(l.Extension()), fmt.Errorf("it lacks the release's %s", layerImage)}
 	}
-	for _, l := range versions {
-		if layerImage := path.Base(l.Image.Path); manifest[layerImage] != l.Image.SHA256 {
-			return damage{name, fmt.Errorf("it lacks the release's %s", layerImage)}
-		}
-	}
-	return nil
+	return err
 }

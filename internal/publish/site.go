@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 
+	"github.com/imgctl/imgctl/internal/artifact/feed"
+	"github.com/imgctl/imgctl/internal/artifact/ledger"
 	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/base/fault"
 	"github.com/imgctl/imgctl/internal/base/progress"
@@ -33,43 +36,37 @@ func (s site) String() string { return s.name }
 // CheckWritable implements Destination.
 func (site) CheckWritable(string) error { return nil }
 
-// Publish implements Destination.
-func (s site) Publish(ctx context.Context, p Publisher) (Published, error) {
-	warnOfPreReleases(p.Env.Log, p.Bundle.Release)
-	work, err := s.publishRelease(ctx, p)
+// planner plans a change to a site. earlier is nil at the first look, and has the result of that look under the lock.
+type planner func(ctx context.Context, earlier *plan) (plan, error)
+
+// edit returns the plan that it has applied, or would apply.
+func (s site) edit(ctx context.Context, e Editor, planned planner) (plan, error) {
+	// The first look takes no lock, so that a site that needs no change gets no write at all.
+	work, err := planned(ctx, nil)
+	// Another publisher may be halfway, so damage counts only under the lock.
+	if !e.DryRun && (isDamage(err) || err == nil && !work.empty()) {
+		work, err = s.editLocked(ctx, e.Env.Log, planned, work)
+	}
 	if err != nil {
-		return Published{}, advise(err)
+		return plan{}, advise(err)
 	}
-	work.bundle.reportRenamed(p.Env.Log)
-	kept, err := s.keepInputs(ctx, p)
-	if ctx.Err() != nil {
-		return Published{}, context.Cause(ctx)
+	for _, warning := range work.warnings {
+		e.Env.Log.Warnf("%s", warning)
 	}
-	if err != nil {
-		p.Env.Log.Warnf("not all of the lock's Debian packages are kept at the destination: %v", err)
-	}
-	return Published{Release: work.bundle.Digest, Changes: append(work.changes(), kept...)}, nil
+	return work, nil
 }
 
-// publishRelease returns the plan that it has applied, or would apply.
-func (s site) publishRelease(ctx context.Context, p Publisher) (plan, error) {
-	// The first look takes no lock, so that an unchanged release writes nothing at all.
-	work, err := p.plan(ctx, s.files, plan{})
-	switch {
-	case isDamage(err) && !p.DryRun:
-		// Another publisher may be halfway, so damage counts only under the lock.
-	case err != nil || p.DryRun || work.empty():
-		return work, err
-	}
-	held, unlock, err := s.lock(ctx, p.Env.Log)
+func (s site) editLocked(ctx context.Context, log *progress.Log, planned planner, earlier plan) (plan, error) {
+	held, unlock, err := s.lock(ctx, log)
 	if err != nil {
 		return plan{}, err
 	}
 	defer unlock()
-	if work, err = p.plan(held, s.files, work); err != nil {
+	work, err := planned(held, &earlier)
+	if err != nil {
 		return plan{}, err
 	}
-	err = work.apply(ctx, held, p.Env.Log, s.files)
+	err = work.apply(ctx, held, log, s.files)
 	return work, errors.Join(context.Cause(held), err)
 }
 
@@ -81,27 +78,47 @@ func (s site) lock(ctx context.Context, log *progress.Log) (held context.Context
 // Catalog implements Destination.
 func (s site) Catalog(ctx context.Context) (Catalog, error) { return readSiteCatalog(ctx, s.files) }
 
-// siteCatalog is a site's latest.json, with the files that it describes.
+// Rollout implements Destination.
+func (s site) Rollout(e Editor) (Rollout, error) { return Rollout{e, s}, nil }
+
+// siteCatalog is a site's state, with the files that it describes.
 type siteCatalog struct {
-	list  latest
+	state state
 	files store.Source
 }
 
-func readSiteCatalog(ctx context.Context, files store.Source) (Catalog, error) {
-	list, err := readLatest(ctx, files)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.Input.Errorf("nothing is published there (%w); name the place that `imgctl publish` wrote to", err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return siteCatalog{list, files}, nil
+// ErrUnpublished is wrapped by the error for a place that has no release.
+var ErrUnpublished = errors.New("nothing is published there")
+
+func unpublished(cause error) error {
+	return fault.Input.Errorf("%w (%w); name the place that `imgctl publish` wrote to", ErrUnpublished, cause)
 }
 
-func (c siteCatalog) Releases() []digest.SHA256 { return c.list.Releases }
+func readSiteCatalog(ctx context.Context, files store.Source) (Catalog, error) {
+	s, err := reader{from: files, unchecked: true}.state(ctx)
+	if isUnpublished(err) {
+		return nil, unpublished(err)
+	}
+	return &siteCatalog{s, files}, err
+}
 
-func (c siteCatalog) Contents(_ context.Context, release digest.SHA256) (Contents, error) {
-	return Contents{Files: c.files, Runs: c.list.Evidence[release], HasFeeds: true}, nil
+func (c *siteCatalog) Releases() []digest.SHA256 {
+	if !c.state.Binding {
+		return c.state.list.Releases
+	}
+	return slices.Concat(c.state.In(feed.Stable),
+		c.state.Select(func(r ledger.Release) bool { return len(r.Channels) > 0 && !r.In(feed.Stable) }),
+		c.state.Select(func(r ledger.Release) bool { return r.Withdrawn && r.Files == ledger.Present }))
+}
+
+func (c *siteCatalog) Contents(_ context.Context, release digest.SHA256) (Contents, error) {
+	stable := !c.state.Binding || slices.Contains(c.state.In(feed.Stable), release)
+	return Contents{Files: c.files, Runs: c.state.list.Evidence[release], HasFeeds: true, InFeeds: stable}, nil
+}
+
+func (c *siteCatalog) Ledger(ctx context.Context) (ledger.Ledger, error) {
+	err := c.state.catchUp(ctx, reader{from: c.files, unchecked: true}.release)
+	return c.state.Ledger, err
 }
 
 // readIfThere returns a small file, or nil for a file that is missing.

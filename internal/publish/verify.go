@@ -37,16 +37,21 @@ type Tested struct {
 
 // summarize describes a release whose files have been checked.
 func summarize(r signedRelease, results []evidence.Result) Verified {
-	v := Verified{Release: r.Digest, Signer: r.Signer, Files: len(r.Files()), Results: []Tested{}}
+	return Verified{Release: r.Digest, Signer: r.Signer, Files: len(r.Files()), Results: testedOf(results)}
+}
+
+// testedOf never returns nil, so that JSON has a list.
+func testedOf(results []evidence.Result) []Tested {
+	tested := []Tested{}
 	for _, result := range results {
-		v.Results = append(v.Results, Tested{
+		tested = append(tested, Tested{
 			SuiteVerdict: evidence.SuiteVerdict{Suite: result.Suite, Verdict: result.Judged},
 			OS:           result.OS,
 			Arch:         result.Arch,
 			Counts:       result.Counts,
 		})
 	}
-	return v
+	return tested
 }
 
 // TrustedKeys returns the public keys in some files. With no files, it returns the keys of the project in projectDir.
@@ -91,7 +96,7 @@ func (v Verifier) Verify(ctx context.Context, at Destination) (Verified, error) 
 	}
 	verified, err := v.check(ctx, d, contents)
 	if err == nil && v.Release == "" && contents.HasFeeds {
-		err = v.checkIndexes(ctx, catalog.Releases(), contents)
+		err = v.checkIndexes(ctx, contents.Files)
 	}
 	if v.All {
 		var earlierErr error
@@ -129,7 +134,7 @@ func pick(releases []digest.SHA256, prefix string) (digest.SHA256, error) {
 
 // check reports all files that are wrong, once the release itself can be trusted.
 func (v Verifier) check(ctx context.Context, d digest.SHA256, contents Contents) (Verified, error) {
-	signed := reader{contents.Files, v.Keys}
+	signed := reader{from: contents.Files, keys: v.Keys}
 	r, err := signed.release(ctx, d)
 	if err != nil {
 		return Verified{}, err
@@ -142,8 +147,8 @@ func (v Verifier) check(ctx context.Context, d digest.SHA256, contents Contents)
 		return nil
 	})
 	for _, l := range r.Layers {
-		if contents.HasFeeds && !feed.PreRelease(l.Version) {
-			wrong = append(wrong, signed.checkFeed(ctx, l))
+		if contents.InFeeds && !feed.PreRelease(l.Version) {
+			wrong = append(wrong, signed.checkOffered(ctx, l))
 		}
 	}
 	results, err := signed.results(ctx, r, contents.Runs)

@@ -28,5 +28,8 @@ func (website) Publish(context.Context, Publisher) (Published, error) {
 	return Published{}, errReadOnly
 }
 
+// Rollout implements Destination.
+func (website) Rollout(Editor) (Rollout, error) { return Rollout{}, errReadOnly }
+
 // Catalog implements Destination.
 func (w website) Catalog(ctx context.Context) (Catalog, error) { return readSiteCatalog(ctx, w.files) }

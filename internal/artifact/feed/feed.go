@@ -24,8 +24,12 @@ func Dir(id string) string { return "layers/" + id }
 // Manifest has digests by bare file names.
 type Manifest map[string]digest.SHA256
 
-// Encode returns the manifest as sha256sum would print it.
+// Encode returns the manifest as sha256sum would print it. systemd takes an empty file for a broken download, so a manifest
+// without entries lists the feed's NoopName, which ParseManifest leaves out again.
 func (m Manifest) Encode() (text []byte) {
+	if len(m) == 0 {
+		m = Manifest{NoopName: digest.Of([]byte(Noop))}
+	}
 	for _, name := range slices.Sorted(maps.Keys(m)) {
 		text = fmt.Appendf(text, "%s  %s\n", m[name], name)
 	}
@@ -44,6 +48,7 @@ func ParseManifest(text []byte) (Manifest, error) {
 		}
 		m[match[2]], _ = digest.Parse(match[1]) // The pattern has checked the digest.
 	}
+	delete(m, NoopName)
 	return m, nil
 }
 

@@ -60,6 +60,9 @@ InstancesMax=%d
 `, verify, source, namePrefix, target, instances)
 }
 
+// NoopName is the name of the file with Noop, in each feed.
+const NoopName = "noop.conf"
+
 // Noop is a transfer that never matches. sysext-bakery's users need it, as systemd-sysupdate.service fails with no transfer.
 const Noop = `[Source]
 Type=regular-file

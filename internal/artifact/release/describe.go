@@ -10,6 +10,7 @@ import (
 func LayerOf(l sysext.Layer, locked lock.Layer) Layer {
 	entry := Layer{
 		ID:         l.ID,
+		Name:       l.Name,
 		Version:    locked.Version,
 		Revision:   locked.Revision,
 		Arch:       l.Arch,

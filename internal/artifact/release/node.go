@@ -20,7 +20,8 @@ type Node struct {
 	Kubelet     *Kubelet    `json:"kubelet,omitempty"`
 	OSUpdates   OSUpdates   `json:"osUpdates"`
 	// Updates is empty for a node that keeps the layers that it started with.
-	Updates Updates `json:"updates,omitempty"`
+	Updates  Updates `json:"updates,omitempty"`
+	RollBack bool    `json:"rollBack,omitempty"`
 	// Platforms names the platforms that the project wants disk images for.
 	Platforms []string `json:"platforms,omitempty"`
 	// Allow has the node's own entries of `allow:`.

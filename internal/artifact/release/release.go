@@ -3,6 +3,7 @@
 package release
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/imgctl/imgctl/internal/artifact/lock"
@@ -64,7 +65,10 @@ func (i DiskImage) Files() []File {
 
 // Layer is one system extension for one architecture.
 type Layer struct {
-	ID       string    `json:"id"`
+	ID string `json:"id"`
+	// Name is set if the extension and its feed are not called after the ID.
+	Name     string    `json:"name,omitempty"`
+	Series   Series    `json:"series,omitempty"`
 	Version  string    `json:"version"`
 	Revision int       `json:"revision"`
 	Arch     arch.Arch `json:"arch"`
@@ -86,6 +90,9 @@ type Layer struct {
 	// Tests holds the layer's `tests:`, if it has any.
 	Tests File `json:"tests,omitzero"`
 }
+
+// Extension returns the name that the layer has on a node and at a destination.
+func (l Layer) Extension() string { return cmp.Or(l.Name, l.ID) }
 
 // HasTests reports whether the layer has a file of tests.
 func (l Layer) HasTests() bool { return l.Tests != File{} }

@@ -20,7 +20,7 @@ import (
 func Write(l sysext.Layer, image digest.SHA256, created time.Time) ([]byte, error) {
 	name := l.Stem()
 	d := newDocument(name, image, created)
-	layer := component.New("generic", l.ID, l.Version, "arch", string(l.Arch))
+	layer := component.New("generic", l.Extension(), l.Version, "arch", string(l.Arch))
 	layer.SHA256 = image
 	root := d.add(layer)
 	d.relateIDs(d.SPDXIdentifier, common.TypeRelationshipDescribe, root.PackageSPDXIdentifier)

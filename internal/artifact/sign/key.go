@@ -75,6 +75,9 @@ func ParseKey(text, passphrase []byte) (Key, error) {
 // Fingerprint returns the fingerprint of the primary key.
 func (k Key) Fingerprint() string { return fingerprint(k.entity) }
 
+// Verifier returns a keyring that verifies this key's signatures, and has no bytes to give to a node.
+func (k Key) Verifier() Keyring { return Keyring{keys: openpgp.EntityList{k.entity}} }
+
 // Sign returns a binary, detached signature.
 func (k Key) Sign(data []byte) ([]byte, error) {
 	var signature bytes.Buffer

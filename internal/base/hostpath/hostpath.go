@@ -89,6 +89,10 @@ const (
 	// UpdateScript is run by UpdateUnit's service and timer, and by operators.
 	UpdateScript = Settings + "/update"
 	UpdateUnit   = "imgctl-update"
+	// JudgeUnit goes back from a generation of layers that fails.
+	JudgeUnit = "imgctl-judge.service"
+	// UpdateChannel has the name of the node's channel, unless that is stable.
+	UpdateChannel = Settings + "/channel"
 	// SettingsScript is run by SettingsUnit, to apply the layer of a node's settings.
 	SettingsScript = Settings + "/settings"
 	SettingsUnit   = "imgctl-settings.service"

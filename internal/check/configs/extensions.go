@@ -58,7 +58,7 @@ func masks(file *tree.Node) bool {
 }
 
 func (m *machine) isLayer(name string) bool {
-	return slices.ContainsFunc(m.Layers, func(l sysext.Layer) bool { return l.ID == name })
+	return slices.ContainsFunc(m.Layers, func(l sysext.Layer) bool { return l.Extension() == name })
 }
 
 // mergeExtensions takes away the OS's extensions that the config displaces, and notes an extension that the config adds.

@@ -132,14 +132,14 @@ func (s *subject) precedence(name string) {
 
 // factories finds files of /etc that two layers would each copy there.
 func (s *subject) factories() error {
-	factory := hostpath.Factory(s.ID)
+	factory := hostpath.Factory(s.Extension())
 	for name, ours := range s.Tree.Below(factory + "/etc") {
 		file := strings.TrimPrefix(name, factory)
 		for _, other := range s.node.Layers {
 			if other.ID >= s.ID {
 				continue
 			}
-			if theirs := other.Tree.Get(hostpath.Factory(other.ID) + file); theirs != nil && !ours.Same(theirs) {
+			if theirs := other.Tree.Get(hostpath.Factory(other.Extension()) + file); theirs != nil && !ours.Same(theirs) {
 				s.warn(check.LayerClash, file, "layer "+other.ID+" has a different one, and a node keeps whichever is copied first",
 					"keep it in one layer only")
 			}

@@ -18,7 +18,7 @@ func (s *subject) extensionRelease() error {
 		return err
 	}
 	const skipped = "systemd would skip the layer image, as "
-	file := hostpath.ExtensionRelease(s.ID)
+	file := hostpath.ExtensionRelease(s.Extension())
 	id := fields["ID"]
 	architecture := fields["ARCHITECTURE"]
 	scope := fields["SYSEXT_SCOPE"]

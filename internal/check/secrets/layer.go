@@ -41,7 +41,7 @@ func (s Scanner) InLayer(l sysext.Layer) (findings []check.Finding, _ error) {
 				flaw.Remedy = "the layer is published, so leave it out with `omit:`, " +
 					"and add it at launch with `imgctl ignition NODE --merge FILE`"
 			}
-			findings = append(findings, flaw.InLayer(l.ID, pathOnNode(l.ID, name)))
+			findings = append(findings, flaw.InLayer(l.ID, pathOnNode(l.Extension(), name)))
 		}
 	}
 	return findings, nil

@@ -18,6 +18,8 @@ import (
 // Layer is one extension for one architecture.
 type Layer struct {
 	ID string
+	// Name is set if the extension is not called after the ID.
+	Name string
 	// Version includes the revision.
 	Version string
 	Arch    arch.Arch
@@ -56,11 +58,16 @@ func (l Layer) WriteManifest() error {
 	if err != nil {
 		return err
 	}
-	return l.Tree.Put(manifestPath(l.ID), tree.NewText(string(data)+"\n"))
+	return l.Tree.Put(manifestPath(l.Extension()), tree.NewText(string(data)+"\n"))
 }
 
+// Extension returns the name that the layer has on a node.
+func (l Layer) Extension() string { return cmp.Or(l.Name, l.ID) }
+
 // Stem is the name of the layer's files without their suffix, as sysext-bakery forms it: kubernetes-v1.34.3-x86-64.
-func (l Layer) Stem() string { return fmt.Sprintf("%s-v%s-%s", l.ID, l.Version, l.Arch.Systemd()) }
+func (l Layer) Stem() string {
+	return fmt.Sprintf("%s-v%s-%s", l.Extension(), l.Version, l.Arch.Systemd())
+}
 
 // Commands returns the names of the programs in /usr/bin.
 func (l Layer) Commands() []string {
@@ -101,7 +108,7 @@ func text(t *tree.Tree, name string) ([]byte, error) {
 
 // Release returns the fields of the extension-release file, which are none if it is missing.
 func (l Layer) Release() (map[string]string, error) {
-	data, err := text(l.Tree, hostpath.ExtensionRelease(l.ID))
+	data, err := text(l.Tree, hostpath.ExtensionRelease(l.Extension()))
 	fields := map[string]string{}
 	for line := range strings.Lines(string(data)) {
 		if key, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok && key != "" && key[0] != '#' {

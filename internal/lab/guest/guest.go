@@ -198,3 +198,15 @@ func (g *Guest) RestartBy(script string) error {
 		}
 	}
 }
+
+// AcrossBoots is Soon for a guest that restarts by itself in the meantime.
+func (g *Guest) AcrossBoots(lines ...string) Action {
+	return g.Clock.Within(4*Patience, func() error {
+		g.shell.Close()
+		if err := g.Login(); err != nil {
+			return err
+		}
+		_, err := g.OutputWithin(Patience/4, lines...)
+		return err
+	})
+}

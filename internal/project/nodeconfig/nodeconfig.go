@@ -10,12 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgctl/imgctl/internal/artifact/lock"
-	"github.com/imgctl/imgctl/internal/format/tree"
-	"github.com/imgctl/imgctl/internal/project/preload"
-
 	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/internal/artifact/feed"
+	"github.com/imgctl/imgctl/internal/artifact/lock"
 	"github.com/imgctl/imgctl/internal/artifact/owntests"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/arch"
@@ -24,8 +21,10 @@ import (
 	"github.com/imgctl/imgctl/internal/check/osprofile"
 	"github.com/imgctl/imgctl/internal/dist"
 	"github.com/imgctl/imgctl/internal/format/sysext"
+	"github.com/imgctl/imgctl/internal/format/tree"
 	"github.com/imgctl/imgctl/internal/kube/kubelet"
 	"github.com/imgctl/imgctl/internal/project"
+	"github.com/imgctl/imgctl/internal/project/preload"
 	"github.com/imgctl/imgctl/internal/source"
 )
 
@@ -121,6 +120,7 @@ func describe(n project.PlannedNode, a arch.Arch) release.Node {
 	generated := n.Generated()
 	node.Settings, node.Preload = generated["updateSettings"], generated["preload"]
 	node.Layers = slices.Concat(n.Layers, slices.Sorted(maps.Values(generated)))
+	node.RollBack = n.RollBack
 	node.Allow = n.Allow
 	node.Guest = n.Guest
 	node.Proxied = !n.Site.Proxy.IsZero()
@@ -155,6 +155,7 @@ func (b Builder) render(n project.PlannedNode, m machine) (ignition.Node, igniti
 		StaticPods: manifests,
 		OSUpdates:  m.node.OSUpdates,
 		Updates:    n.Updates,
+		RollBack:   n.RollBack,
 		Keys:       b.Project.Signing.Keys,
 		Settings:   m.node.Settings,
 		Kubelet:    m.kubelet,

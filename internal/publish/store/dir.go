@@ -66,6 +66,9 @@ func (d Dir) Put(ctx context.Context, o Object) error {
 	return os.Rename(f.Name(), d.path(o.Name))
 }
 
+// Delete implements Store.
+func (d Dir) Delete(_ context.Context, name string) error { return os.RemoveAll(d.path(name)) }
+
 // Lock implements Store. It locks the directory itself, and so leaves no file.
 func (d Dir) Lock(ctx context.Context, waiting func()) (context.Context, func(), error) {
 	if err := os.MkdirAll(string(d), 0o755); err != nil {

@@ -109,6 +109,7 @@ var contentTypes = map[string]string{
 	".ign":  "application/json",
 	".bu":   "text/plain; charset=utf-8",
 	".conf": "text/plain; charset=utf-8",
+	".txt":  "text/plain; charset=utf-8",
 }
 
 // Put implements Store.
@@ -128,4 +129,21 @@ func (s *S3) Put(ctx context.Context, o Object) error {
 	}
 	_, err = s.client.PutObject(ctx, s.bucket, s.key(o.Name), r, o.Size, options)
 	return s.explain(o.Name, err)
+}
+
+// Delete implements Store.
+func (s *S3) Delete(ctx context.Context, name string) error {
+	if !strings.HasSuffix(name, "/") {
+		return s.explain(name, s.client.RemoveObject(ctx, s.bucket, s.key(name), minio.RemoveObjectOptions{}))
+	}
+	for object := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: s.key(name) + "/", Recursive: true}) {
+		err := object.Err
+		if err == nil {
+			err = s.client.RemoveObject(ctx, s.bucket, object.Key, minio.RemoveObjectOptions{})
+		}
+		if err != nil {
+			return s.explain(name, err)
+		}
+	}
+	return context.Cause(ctx)
 }

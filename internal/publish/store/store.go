@@ -23,6 +23,9 @@ type Store interface {
 	Digest(ctx context.Context, name string) (digest.SHA256, error)
 	// Put replaces a file. Readers see either all of the new file or none of it. The caller must hold the lock.
 	Put(ctx context.Context, object Object) error
+	// Delete removes a file, or a folder with all in it if name ends in a slash. What is missing is no error.
+	// The caller must hold the lock.
+	Delete(ctx context.Context, name string) error
 	// Lock waits until no other publisher is at work. held ends if the lock is lost.
 	Lock(ctx context.Context, waiting func()) (held context.Context, unlock func(), err error)
 }

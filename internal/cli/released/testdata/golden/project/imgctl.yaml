@@ -65,6 +65,7 @@ nodes:
     extends: kubeadm
     without: [platforms, {kubelet: [nodeName, nodeIP, providerID, flags]}]
     updateSettings: true
+    rollBack: true
     proxy: {https: "http://proxy.example.com:3128", http: "http://proxy.example.com:3128", noProxy: [.example.com]}
     trust: [ca.crt]
     ntp: [ntp.example.com]
