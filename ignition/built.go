@@ -23,11 +23,16 @@ func BakingOf(b dist.Build, n release.Node) (Baking, error) {
 	if err != nil {
 		return Baking{}, err
 	}
+	return Config{Ignition: config}.BakeLayersOf(b, n)
+}
+
+// BakeLayersOf is Bake for the config of a node whose layer images are at hand in a build.
+func (c Config) BakeLayersOf(b dist.Build, n release.Node) (Baking, error) {
 	downloads := map[string]tree.Content{}
 	for _, l := range b.Release.LayersOf(n) {
 		downloads[b.Release.URL+"/"+l.Image.Path] = tree.OnDisk{Path: b.Path(l.Image), Length: l.Image.Size, SHA256: l.Image.SHA256}
 	}
-	return Config{Ignition: config}.Bake(downloads)
+	return c.Bake(downloads)
 }
 
 // CLCOf returns a built node's layers, its proxy and its CAs as a Container Linux Config.

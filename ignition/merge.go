@@ -44,14 +44,17 @@ func (c Config) Merge(additions ...Addition) (Config, error) {
 
 // WithFile returns c with one more file, which takes the place of any that the OS has there.
 func (c Config) WithFile(path string, mode int, text string) (Config, error) {
-	f := types.File{
+	a := Addition{File: "added at launch"}
+	a.Config.Ignition.Version = types.MaxVersion.String()
+	a.Config.Storage.Files = []types.File{textFile(path, mode, text)}
+	return c.Merge(a)
+}
+
+func textFile(path string, mode int, text string) types.File {
+	return types.File{
 		Node:          types.Node{Path: path, Overwrite: new(true)},
 		FileEmbedded1: types.FileEmbedded1{Mode: &mode, Contents: types.Resource{Source: new("data:," + dataurl.EscapeString(text))}},
 	}
-	a := Addition{File: "added at launch"}
-	a.Config.Ignition.Version = types.MaxVersion.String()
-	a.Config.Storage.Files = []types.File{f}
-	return c.Merge(a)
 }
 
 // withoutRepeats drops what an earlier config has already, where merging it again would change it. Ignition would join

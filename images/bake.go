@@ -15,7 +15,7 @@ import (
 	"github.com/imgctl/imgctl/internal/source/toolbox"
 )
 
-// BakeRevision changes with the bytes that Bake writes and with the scripts in commands/, so that disk images are made again.
+// BakeRevision changes with the bytes that Bake writes and with the scripts that go with them, so that disk images are made again.
 const BakeRevision = "2"
 
 // headroom is left free on ROOT, for Ignition. The OS grows ROOT to the machine's disk only after that has run.

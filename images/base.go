@@ -3,17 +3,19 @@ package images
 
 import (
 	"context"
+	"slices"
 
 	"github.com/imgctl/imgctl/internal/baseos"
+	"github.com/imgctl/imgctl/internal/baseos/flatcar"
 	"github.com/imgctl/imgctl/internal/source"
 )
 
-// BaseFiles returns the names of the OS's own disks that the platforms start from.
+// BaseFiles returns the names of the OS's own files that the platforms start from.
 func BaseFiles() (names []string) {
 	for _, p := range Platforms() {
 		names = append(names, p.baseFile())
 	}
-	return names
+	return slices.Compact(slices.Sorted(slices.Values(append(names, flatcar.PXEKernel, flatcar.PXEInitrd))))
 }
 
 // BaseDisk returns the path of the raw disk that a platform starts from, and fetches or builds it if the cache lacks it.

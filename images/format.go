@@ -17,7 +17,7 @@ import (
 // format is a way to store a disk in a file.
 type format struct {
 	name, suffix string
-	// driver is QEMU's name for the format, and options are for writing it. Both are empty for gceArchive.
+	// driver is QEMU's name for the format, and options are for writing it. Both are empty for an archive.
 	driver, options string
 	// makeReproducible takes out of a written file what qemu-img leaves to the clock and to chance.
 	makeReproducible func(*os.File) error
@@ -42,6 +42,7 @@ var (
 		makeReproducible: fixVHDFooter,
 	}
 	gceArchive = &format{name: "disk.raw in a tar.gz", suffix: ".tar.gz"}
+	ova        = &format{name: "OVA", suffix: ".ova"}
 )
 
 // rawName is the name of every raw disk while it is worked on, since GCE wants that name in its archives.
@@ -52,6 +53,9 @@ func (f *format) write(ctx context.Context, env source.Env, dir, name string) er
 	from, to := filepath.Join(dir, rawName), filepath.Join(dir, name)
 	if f == raw {
 		return os.Rename(from, to)
+	}
+	if f == ova {
+		return writeOVA(ctx, env, dir, name)
 	}
 	box, err := toolbox.Open(ctx, env, toolbox.Disks)
 	if err != nil {

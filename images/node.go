@@ -69,8 +69,12 @@ func BakeNode(ctx context.Context, env source.Env, b dist.Build, n release.Node,
 		return release.DiskImage{}, err
 	}
 	image := release.DiskImage{Node: n.Name, Arch: n.Arch, Platform: string(p), Inputs: inputs, Baking: BakeRevision}
-	if image.Disk, err = baking.Take(name); err != nil {
+	if image.Disk, err = baking.Take(release.DiskImageDir + name); err != nil {
 		return release.DiskImage{}, err
+	}
+	if p == PXE {
+		image.Netboot, err = addNetboot(ctx, env, baking, target, n, image.Disk)
+		return image, err
 	}
 	image.Commands, err = writeCommands(baking, image, stem+".sh")
 	return image, err
@@ -116,5 +120,5 @@ func writeCommands(baking dist.Baking, image release.DiskImage, name string) (re
 	if err := os.WriteFile(filepath.Join(baking.Dir, name), script, 0o755); err != nil {
 		return release.File{}, err
 	}
-	return baking.Take(name)
+	return baking.Take(release.DiskImageDir + name)
 }

@@ -32,7 +32,7 @@ func Overlay(ctx context.Context, env source.Env, target baseos.Target, p Platfo
 	if driver == "" {
 		// QEMU cannot read an archive, so the overlay rests on the disk that is unpacked from it.
 		driver = raw.driver
-		attach = func(from, to string) error { return gceArchive.read(ctx, box, from, to) }
+		attach = func(from, to string) error { return platforms[p].format.read(ctx, box, from, to) }
 	}
 	if err := errors.Join(attach(baked, filepath.Join(dir, backing)), os.Symlink(qemuBase, filepath.Join(dir, donor))); err != nil {
 		return "", err

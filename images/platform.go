@@ -18,6 +18,12 @@ type Platform string
 // QEMU is the only platform whose disk may be booted in a test: any other would call its cloud.
 const QEMU Platform = "qemu"
 
+// PXE is the platform of machines that boot from the network, and may install the disk image from there.
+const PXE Platform = "pxe"
+
+// Proxmox is the platform that has its user-data on a drive.
+const Proxmox Platform = "proxmox"
+
 type platformRow struct {
 	// base is the end of the name of Flatcar's own disk, which has the platform's OEM partition.
 	base               string
@@ -26,15 +32,21 @@ type platformRow struct {
 	userData int
 	// lacks is an architecture for which Flatcar publishes no such disk, or "".
 	lacks arch.Arch
+	// hypervisor is set for a platform that users run themselves.
+	hypervisor bool
 }
 
-// platforms has a row for each platform. A cloud also has a script in commands/.
+// platforms has a row for each platform. A cloud or a hypervisor also has a script in commands/.
 var platforms = map[Platform]platformRow{
 	QEMU:    {base: "qemu_uefi_image.img", baseFormat: qcow2, format: qcow2},
 	"metal": {base: "image.bin.bz2", baseFormat: raw, format: raw},
 	"aws":   {base: "ami_image.bin.bz2", baseFormat: raw, format: streamVMDK, userData: 16 << 10},
 	"gce":   {base: "gce.tar.gz", baseFormat: gceArchive, format: gceArchive, userData: 256 << 10, lacks: arch.ARM64},
 	"azure": {base: "azure_image.vhd.bz2", baseFormat: fixedVHD, format: fixedVHD, userData: 65535},
+	// An installer takes the archive, since it is small and keeps the disk's holes.
+	PXE:      {base: "image.bin.bz2", baseFormat: raw, format: gceArchive},
+	Proxmox:  {base: "proxmoxve_image.img", baseFormat: qcow2, format: qcow2, hypervisor: true},
+	"vmware": {base: "vmware_raw_image.bin.bz2", baseFormat: raw, format: ova, lacks: arch.ARM64, hypervisor: true},
 	// OpenStack's limit is on the text in base64.
 	"openstack": {base: "openstack_image.img", baseFormat: qcow2, format: qcow2, userData: 65535 / 4 * 3},
 }

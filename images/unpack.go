@@ -22,6 +22,8 @@ func (f *format) read(ctx context.Context, box toolbox.Box, from, to string) err
 	switch f {
 	case raw:
 		return os.Rename(from, to)
+	case ova:
+		return readOVA(ctx, box, from, to)
 	case gceArchive:
 		return expand(ctx, from, to, archives.Gz{}, func(r io.Reader) (io.Reader, error) {
 			archive := tar.NewReader(r)

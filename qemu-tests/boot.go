@@ -3,9 +3,11 @@ package qemutests
 import (
 	"context"
 	"math"
+	"net/http"
 
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/artifact/evidence"
+	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/fault"
 	"github.com/imgctl/imgctl/internal/lab/guest"
 	"github.com/imgctl/imgctl/internal/lab/vm"
@@ -15,13 +17,54 @@ import (
 // Use works in root's shell of a guest. Its context ends if the guest does.
 type Use = func(ctx context.Context, shell *vm.Shell) error
 
+// Start says what a guest starts from, beyond its node. Each field may be empty.
+type Start struct {
+	// Platform is that of the node's disk image.
+	Platform images.Platform
+	Machine  release.Machine
+}
+
+// disk returns the disk image to start from, which is empty for the OS's own.
+func (s Start) disk(r release.Release, node release.Node) (release.DiskImage, error) {
+	platform := s.Platform
+	if platform == "" && s.Machine.Baked {
+		platform = images.PlatformsOf(node)[0]
+	}
+	disk, found := diskFor(r, node, platform)
+	if platform != "" && !found {
+		return disk, fault.Input.Errorf("node %s has no disk image for %s; run `imgctl image %[1]s --platform %[2]s`", node.Name, platform)
+	}
+	return disk, nil
+}
+
+// open opens a site, and describes the guest.
+func (s Start) open(ctx context.Context, r *rig, disk release.DiskImage) (site *guest.Site, spec guest.Spec, err error) {
+	if disk.Platform != "" {
+		return r.openBaked(ctx, disk, Launch{Machine: s.Machine})
+	}
+	spec = r.ownSpec()
+	files := http.NewServeMux()
+	files.Handle("/", serving(r.built).Files)
+	if s.Machine.Name != "" {
+		spec.Machine = s.Machine
+		if spec.UserData, err = r.built.Dist.Read(s.Machine.Ignition); err != nil {
+			return nil, spec, err
+		}
+		// A machine asks for the node's config by its published name.
+		files.HandleFunc("/"+r.node.Ignition.PathWithDigest(), func(w http.ResponseWriter, request *http.Request) {
+			http.ServeFile(w, request, r.built.Dist.Path(r.node.Ignition))
+		})
+	}
+	site, err = r.openSite(ctx, guest.Content{Files: files})
+	return site, spec, err
+}
+
 // Boot starts the request's first node as a suite would, and hands over its shell. It leaves no evidence.
-// With a platform, the node starts from its disk image.
-func Boot(ctx context.Context, env source.Env, request Request, platform images.Platform, use Use) error {
+func Boot(ctx context.Context, env source.Env, request Request, start Start, use Use) error {
 	node := request.Nodes[0]
-	disk, hasDisk := diskFor(request.Build.Release, node, platform)
-	if platform != "" && !hasDisk {
-		return fault.Input.Errorf("node %s has no disk image for %s; run `imgctl image %[1]s --platform %[2]s`", node.Name, platform)
+	disk, err := start.disk(request.Build.Release, node)
+	if err != nil {
+		return err
 	}
 	if err := request.obstacles(node); err != nil {
 		return err
@@ -42,13 +85,7 @@ func Boot(ctx context.Context, env source.Env, request Request, platform images.
 	r := run.setupRig(lab, node, math.MaxInt64)
 	defer r.end()
 
-	var site *guest.Site
-	spec := r.ownSpec()
-	if platform != "" {
-		site, spec, err = r.openBaked(ctx, disk)
-	} else {
-		site, err = r.openSite(ctx, serving(r.built))
-	}
+	site, spec, err := start.open(ctx, r, disk)
 	if err != nil {
 		return err
 	}

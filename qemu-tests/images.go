@@ -44,13 +44,14 @@ func (r *rig) bakedSpec(ctx context.Context, disk release.DiskImage, launch Laun
 		return spec, err
 	}
 	launch.Baked = true
+	spec.Machine = launch.Machine
 	spec.UserData, err = r.pipeline.UserData(ctx, r.built.node(r.node), launch)
 	return spec, err
 }
 
 // openBaked opens a site that serves no layer image, and describes a guest that starts there from a disk image.
-func (r *rig) openBaked(ctx context.Context, disk release.DiskImage) (*guest.Site, guest.Spec, error) {
-	spec, err := r.bakedSpec(ctx, disk, Launch{})
+func (r *rig) openBaked(ctx context.Context, disk release.DiskImage, launch Launch) (*guest.Site, guest.Spec, error) {
+	spec, err := r.bakedSpec(ctx, disk, launch)
 	if err != nil {
 		return nil, spec, err
 	}

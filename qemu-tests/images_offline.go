@@ -21,7 +21,7 @@ ExecStart=/bin/bash ` + offlineScript + "\n"
 
 // imagesOffline starts a disk image without a network card. A unit from the user-data reports on the console.
 func imagesOffline(ctx context.Context, r *rig) error {
-	site, spec, err := r.openBaked(ctx, r.firstDisk())
+	site, spec, err := r.openBaked(ctx, r.firstDisk(), Launch{})
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,8 @@ import (
 type Pipeline interface {
 	// Build is `imgctl build`.
 	Build(ctx context.Context, p *project.Project) (dist.Build, error)
+	// Image is `imgctl image`, and returns the build with its disk images.
+	Image(ctx context.Context, p *project.Project) (dist.Build, error)
 	// UserData is `imgctl ignition`.
 	UserData(ctx context.Context, node nodeconfig.Built, launch Launch) ([]byte, error)
 	// Publish is `imgctl publish --new` to a directory.
@@ -41,6 +43,7 @@ type Launch struct {
 	Cluster join.Request
 	Baked   bool
 	Channel feed.Channel
+	Machine release.Machine
 	// ProxyCredentials is USER:PASSWORD, or empty.
 	ProxyCredentials string
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -82,7 +83,7 @@ func (r *rig) boot(site *guest.Site, b builtProject, node string, launch Launch,
 	}
 	spec.Build = b.Dist
 	spec.Node = nodes[i]
-	if len(launch.Merge) > 0 || !launch.Cluster.IsZero() || launch.ProxyCredentials != "" || launch.Channel != "" {
+	if !reflect.ValueOf(launch).IsZero() {
 		var err error
 		if spec.UserData, err = r.pipeline.UserData(site.Clock.Context(), b.node(spec.Node), launch); err != nil {
 			return nil, fmt.Errorf("the user-data of the scenario's node %s: %w", node, err)

@@ -109,6 +109,9 @@ var suites = []suite{
 		scenarios: append(platformScenarios(),
 			scenario{name: "offline", run: imagesOffline},
 			scenario{name: "join", run: imagesJoin},
+			scenario{name: "pxe-install", platform: images.PXE, run: pxeInstall},
+			scenario{name: "pxe-diskless", platform: images.PXE, run: pxeDiskless},
+			scenario{name: "pxe-spares", platform: images.PXE, run: pxeSpares},
 		),
 	},
 	{

@@ -49,7 +49,8 @@ fetch_offer() {
 	local version sum channels have partial=$store/$id/.sysupdate.partial.offer
 	have=$(newest "${series[$id]}")
 	while read -r _ _ _ version sum channels; do
-		in_series "$version" && [[ " $channels " == *" $channel "* || " $channels " == *" stable "* ]] || continue
+		in_series "$version" || continue
+		[[ " $channels " == *" $channel "* || " $channels " == *" stable "* ]] || continue
 		[ -z "$have" ] || newer "$version" "$have" || return 0
 		if ! fetch "layers/$id/$id-v$version-$ARCH.raw" "$partial" || ! sha256sum --check --quiet <<<"$sum  $partial"; then
 			discard_downloads
@@ -62,10 +63,10 @@ fetch_offer() {
 
 # unstage ID... returns those layers to the versions that run. With settings, all layers go together.
 unstage() {
-	local id all=$*
-	[ -n "$all" ] || return 0
-	if [ -n "$SETTINGS" ]; then all=$known; fi
-	for id in $all; do
+	local id ids=$*
+	[ -n "$ids" ] || return 0
+	if [ -n "$SETTINGS" ]; then ids=$known; fi
+	for id in $ids; do
 		# A layer that could not be merged is no reason to have none.
 		[ "${staged[$id]}" = "${running[$id]}" ] || [ -z "${running[${SETTINGS:-$id}]}" ] || stage "${running[$id]}"
 	done

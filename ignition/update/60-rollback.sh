@@ -124,21 +124,21 @@ go_back() {
 
 # try judges the generation that has just booted.
 try() {
-	local tried before points failing=boots
+	local tried before points reasons=boots
 	tried=$(lineup staged) before=$(field "$healthy" lineup)
 	echo "tried $(this_boot)" >>"$healthy" && sync "$healthy"
 	mapfile -t points < <(field "$healthy" point)
 	echo "judging $(xargs <<<"$tried") for up to $DEADLINE s, by: layers feed ${points[*]}"
-	[ "$(field "$healthy" tried | sort -u | wc -l)" -gt "$most_boots" ] || failing=$(await layers feed "${points[@]}")
+	[ "$(field "$healthy" tried | sort -u | wc -l)" -gt "$most_boots" ] || reasons=$(await layers feed "${points[@]}")
 	flock 9
 	load
 	if [ "$(lineup staged)" != "$tried" ]; then
 		echo "an operator has staged another generation"
-	elif [ -z "$failing" ]; then
+	elif [ -z "$reasons" ]; then
 		echo "this generation is healthy"
 		write_health
 	else
-		go_back "$tried" "$before" "$failing"
+		go_back "$tried" "$before" "$reasons"
 	fi
 }
 

@@ -33,6 +33,8 @@ type System interface {
 	// Disk returns the path of the raw disk that a platform starts from, and fetches or builds it if the cache lacks it.
 	// Callers must not write to the disk.
 	Disk(ctx context.Context, env source.Env, a arch.Arch, file DiskFile) (string, error)
+	// Netboot is Disk for the kernel and the initrd with which the system runs from memory.
+	Netboot(ctx context.Context, env source.Env, a arch.Arch) (kernel, initrd string, err error)
 }
 
 // Traits are the differences between systems that matter outside this package.

@@ -2,6 +2,7 @@ package baseos
 
 import (
 	"context"
+	"os"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/artifact/lock"
@@ -61,4 +62,13 @@ func (s flatcarSystem) Disk(ctx context.Context, env source.Env, a arch.Arch, fi
 		return "", fault.Input.Errorf("%s was not locked for this build; run `imgctl build` without --offline", s.name)
 	}
 	return flatcar.Disk(ctx, env, *s.pin, a, file.Name, file.Unpack)
+}
+
+func (s flatcarSystem) Netboot(ctx context.Context, env source.Env, a arch.Arch) (kernel, initrd string, err error) {
+	// Both are kept as they are downloaded.
+	if kernel, err = s.Disk(ctx, env, a, DiskFile{Name: flatcar.PXEKernel, Unpack: os.Rename}); err != nil {
+		return "", "", err
+	}
+	initrd, err = s.Disk(ctx, env, a, DiskFile{Name: flatcar.PXEInitrd, Unpack: os.Rename})
+	return kernel, initrd, err
 }

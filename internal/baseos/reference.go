@@ -29,3 +29,7 @@ func (s referenceSystem) Profile(ctx context.Context, env source.Env, a arch.Arc
 func (s referenceSystem) Disk(ctx context.Context, env source.Env, a arch.Arch, _ DiskFile) (string, error) {
 	return s.row.Disk(ctx, env, a)
 }
+
+func (s referenceSystem) Netboot(ctx context.Context, env source.Env, a arch.Arch) (kernel, initrd string, err error) {
+	return s.row.Netboot(ctx, env, a)
+}

@@ -58,6 +58,8 @@ func TestEveryYAMLExampleInTheManualBuilds(t *testing.T) {
 					"nodes: {worker: {layers: kubernetes, butane: example.bu}}"
 			case !has("layers"):
 				text += "url: https://example.com\nlayers: {kubernetes: {version: 1.34}}"
+			case !has("url"):
+				text += "url: https://example.com"
 			}
 			t.Logf("%s:\n%s", page, text)
 			p.Write("imgctl.yaml", text)
@@ -105,7 +107,11 @@ func TestExampleProjects(t *testing.T) {
 	fleet.Write("corp-ca.pem", ca.PEM)
 	testenv.Lacks(t, fleet.Run(fromMirrors, 0).Stderr, "warning")
 	testenv.Contains(t, fleet.Read("dist/ignition/batch-x86-64.bu"), "maxPods: 250", "pool=batch", "server ntp.corp iburst")
-	testenv.Lacks(t, fleet.Read("dist/ignition/balancer-x86-64.bu"), "kubelet")
+	testenv.Lacks(t, fleet.Read("dist/ignition/balancer-x86-64.bu"), "start-kubelet", "kubernetes.raw")
+
+	metal := example("metal")
+	testenv.Lacks(t, metal.Run(fromMirrors, 0).Stderr, "warning")
+	testenv.Contains(t, metal.Read("dist/pxe/boot.ipxe"), ":mac-52-54-00-00-01-11", "imgctl.install=/dev/disk/by-id/")
 
 	// A user's module has the same requirements as ours, and this checkout for imgctl.
 	ci := example("ci")

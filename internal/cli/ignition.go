@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -27,22 +28,32 @@ type joinFlags struct {
 	tokenFile         string
 	caFile            string
 	caHashes          []string
+	// credentialsFile has the login for the proxy on the way there.
+	credentialsFile string
 }
 
 func (a *app) ignitionCommand() *cobra.Command {
 	var architecture arch.Arch
 	var launch pipeline.Launch
 	var joining joinFlags
+	var machines machineFlags
 	cmd := &cobra.Command{
-		Use:   "ignition NODE",
-		Short: "Print one node's user-data",
-		Long: "Prints the config that the last build made for a node. " +
-			"What the flags add may hold secrets, and goes to standard output only.",
+		Use:   "ignition [NODE]",
+		Short: "Print the user-data of a node or a machine",
+		Long: "Prints the config that the last build made for a node or a machine. " +
+			"What the flags add may hold secrets, and goes only to standard output or to the folder of -o.",
 		Example: "  imgctl ignition worker > user-data.json\n  imgctl ignition worker --arch arm64 --butane\n" +
 			"  imgctl ignition worker --platform aws --baked\n  imgctl ignition plane --kubeadm-config init.yaml --merge secrets.bu\n" +
-			"  kubeadm token create | imgctl ignition worker --join api.example.com:6443 --token-file - --ca ca.crt",
-		Args: cobra.ExactArgs(1),
+			"  kubeadm token create | imgctl ignition worker --join api.example.com:6443 --token-file - --ca ca.crt\n" +
+			"  imgctl ignition --machine m11\n  imgctl ignition --all-machines -o private --join api.example.com:6443 --ca ca.crt",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if machines.given() {
+				return cobra.MaximumNArgs(1)(cmd, args)
+			}
+			return cobra.ExactArgs(1)(cmd, args)
+		},
 	}
+	machines.register(cmd)
 	flags := cmd.Flags()
 	butane := flags.Bool("butane", false, "print Butane, not Ignition's JSON")
 	clc := flags.Bool("clc", false, "print the node's layers as a Container Linux Config, for Cluster API")
@@ -55,63 +66,77 @@ func (a *app) ignitionCommand() *cobra.Command {
 		"the `FILE` with the bootstrap token, or - (default: the variable IMGCTL_JOIN_TOKEN)")
 	flags.StringVar(&joining.caFile, "ca", "", "the `FILE` with the cluster's CA certificate")
 	flags.StringSliceVar(&joining.caHashes, "ca-cert-hash", nil, "in place of --ca, kubeadm's sha256:`HEX`")
-	credentialsFile := flags.String("proxy-credentials", "", "the `FILE` with USER:PASSWORD for the node's proxy, or -")
+	flags.StringVar(&joining.credentialsFile, "proxy-credentials", "", "the `FILE` with USER:PASSWORD for the node's proxy, or -")
 	textFlag(cmd, &launch.Channel, "channel", "have the node follow this `CHANNEL`, besides stable")
 	flags.BoolVar(&launch.Baked, "baked", false, "print only what the node's disk image lacks")
 	textFlag(cmd, &launch.Platform, "platform",
 		"keep within the limit of this `PLATFORM`, by pointing to the published config if need be")
 	for _, other := range []string{
 		"baked", "platform", "butane", "merge", "kubeadm-config", "join", "token-file", "ca", "ca-cert-hash", "proxy-credentials",
-		"channel",
+		"channel", "machine", "all-machines",
 	} {
 		cmd.MarkFlagsMutuallyExclusive("clc", other)
 	}
+	cmd.MarkFlagsMutuallyExclusive("all-machines", "butane")
 	offline := offlineFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		build, err := dist.Open(dist.Dir(a.dir))
-		if err != nil {
-			return err
+		built, err := a.built()
+		if err == nil && !machines.given() {
+			built.Node, err = built.Build.Node(args[0], architecture)
 		}
-		node, err := build.Node(args[0], architecture)
 		if err != nil {
 			return err
 		}
 		env, envErr := a.env(*offline)
 		if envErr == nil {
-			pipeline.WarnIfStale(cmd.Context(), env, a.dir, build)
+			pipeline.WarnIfStale(cmd.Context(), env, a.dir, built.Build)
 		}
 		if *clc {
-			return a.printCLC(build, node)
+			return a.printCLC(built.Build, built.Node)
 		}
-		cluster, requestErr := a.joinRequest(cmd.InOrStdin(), joining)
-		credentials, credentialsErr := a.readInput(cmd.InOrStdin(), *credentialsFile)
-		if credentialsErr != nil {
-			// The file's name stays out of the message, in case it is the password itself.
-			credentialsErr = fault.Input.Errorf("--proxy-credentials names no readable file; put USER:PASSWORD in one")
-		}
-		if err := errors.Join(requestErr, credentialsErr, envErr); err != nil {
+		if err := errors.Join(a.readSecrets(cmd.InOrStdin(), joining, &launch), envErr); err != nil {
 			return err
 		}
-		launch.ProxyCredentials = credentials.Data
-		launch.Cluster = cluster
-		built := nodeconfig.Built{
-			Build:      build,
-			Node:       node,
-			ProjectDir: a.dir,
-			Project:    func() (*project.Project, error) { return a.project(project.Overrides{}) },
+		var config ignition.Config
+		if machines.given() {
+			config, err = a.machineUserData(cmd.Context(), env, built, machines.selection(args, architecture), launch)
+		} else {
+			config, err = pipeline.UserData(cmd.Context(), env, built, launch)
 		}
-		config, err := pipeline.UserData(cmd.Context(), env, built, launch)
 		if err != nil {
 			return err
 		}
-		text := config.Ignition
-		if *butane {
-			text = config.Butane
-		}
-		_, err = a.stdout.Write(text)
-		return err
+		return a.printConfig(config, *butane)
 	}
 	return cmd
+}
+
+// built returns the last build, as yet without a node.
+func (a *app) built() (nodeconfig.Built, error) {
+	build, err := dist.Open(dist.Dir(a.dir))
+	load := sync.OnceValues(func() (*project.Project, error) { return a.project(project.Overrides{}) })
+	return nodeconfig.Built{Build: build, ProjectDir: a.dir, Project: load}, err
+}
+
+func (a *app) printConfig(config ignition.Config, butane bool) error {
+	text := config.Ignition
+	if butane {
+		text = config.Butane
+	}
+	_, err := a.stdout.Write(text)
+	return err
+}
+
+// readSecrets gives a launch the contents of the files that the flags name.
+func (a *app) readSecrets(stdin io.Reader, flags joinFlags, launch *pipeline.Launch) (err error) {
+	launch.Cluster, err = a.joinRequest(stdin, flags)
+	credentials, credentialsErr := a.readInput(stdin, flags.credentialsFile)
+	if credentialsErr != nil {
+		// The file's name stays out of the message, in case it is the password itself.
+		credentialsErr = fault.Input.Errorf("--proxy-credentials names no readable file; put USER:PASSWORD in one")
+	}
+	launch.ProxyCredentials = credentials.Data
+	return errors.Join(err, credentialsErr)
 }
 
 func (a *app) printCLC(build dist.Build, node release.Node) error {

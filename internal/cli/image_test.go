@@ -38,6 +38,12 @@ func withBases(t *testing.T, server *testenv.Flatcar, rootMiB int, platforms ...
 	return dirs
 }
 
+// withNetboot offers the files with which Flatcar runs from memory.
+func withNetboot(server *testenv.Flatcar) {
+	server.Put("stable", stable, "flatcar_production_pxe.vmlinuz", "a kernel")
+	server.Put("stable", stable, "flatcar_production_pxe_image.cpio.gz", "an initrd")
+}
+
 // judgeDisk has the reference tools accept the raw disk baked.raw in dir.
 // It returns a function that runs debugfs on its ROOT.
 func judgeDisk(t *testing.T, dir string) (debugfs func(request string) string) {
@@ -76,6 +82,22 @@ var readBack = map[string]struct{ file, script, says string }{
 			gzip -dc $f | wc -c | awk '$1 < 9e6 {print "sparse"}'`,
 		says: "disk.raw\nsparse",
 	},
+	"proxmox": {
+		file:   "proxmox.qcow2",
+		script: "qemu-img check -f qcow2 $f; qemu-img convert -f qcow2 $f baked.raw",
+		says:   "No errors",
+	},
+	"vmware": {
+		file: "vmware.ova",
+		script: `tar --extract --verbose --file $f; sed -E 's/SHA256\((.*)\)= (.*)/\2  \1/' node.mf | sha256sum --check
+			qemu-img convert -f vmdk node.vmdk baked.raw`,
+		says: "node.ovf\nnode.mf\nnode.vmdk\nnode.ovf: OK\nnode.vmdk: OK",
+	},
+	"pxe": {
+		file:   "pxe.tar.gz",
+		script: "tar --extract --gzip --verbose --file $f; mv disk.raw baked.raw",
+		says:   "disk.raw",
+	},
 	"metal": {
 		file:   "metal.raw",
 		script: `cp $f baked.raw; du -k $f | awk '$1 < 9000 {print "sparse"}'`,
@@ -86,8 +108,10 @@ var readBack = map[string]struct{ file, script, says string }{
 func TestEachPlatformsImageIsItsOwnBaseWithTheNodeOnRoot(t *testing.T) {
 	t.Parallel()
 	p, server := imageProject(t)
-	bases := withBases(t, server, 330, "qemu", "openstack", "aws", "azure", "gce", "metal")
-	p.Write("imgctl.yaml", projectFile+"    platforms: [QEMU, openstack, aws, azure, gce, metal]\n")
+	bases := withBases(t, server, 330, "qemu", "openstack", "aws", "azure", "gce", "metal", "proxmox", "vmware")
+	bases["pxe"] = bases["metal"]
+	withNetboot(server)
+	p.Write("imgctl.yaml", projectFile+"    platforms: [QEMU, openstack, aws, azure, gce, metal, proxmox, vmware, pxe]\n")
 	p.Run("build", 0)
 	p.Run("image", 0, "no evidence that worker-x86-64-aws.vmdk boots")
 	if len(images.Platforms()) != len(readBack) {
@@ -107,7 +131,8 @@ func TestEachPlatformsImageIsItsOwnBaseWithTheNodeOnRoot(t *testing.T) {
 			cmp --bytes=%d baked.raw %[3]s
 			cmp --ignore-initial=%[4]d baked.raw %[3]s
 			grep -aq 'oem of %[5]s' baked.raw`,
-			p.Path(toolImage), testenv.SmallRoot, filepath.Join(bases[platform], "disk.raw"), testenv.SmallRoot+330<<20, platform)
+			p.Path(toolImage), testenv.SmallRoot, filepath.Join(bases[platform], "disk.raw"), testenv.SmallRoot+330<<20,
+			strings.Replace(platform, "pxe", "metal", 1))
 
 		system, err := baseos.Of(p.Release())
 		must(t, err)
@@ -127,10 +152,15 @@ func TestEachPlatformsImageIsItsOwnBaseWithTheNodeOnRoot(t *testing.T) {
 		testenv.Contains(t, p.Read(script), "NOT RUN AGAINST A CLOUD", readBack[cloud].file, "--platform "+cloud)
 		testenv.Shell(t, p.Dir, "sh -n %s", script)
 	}
+	for _, hypervisor := range []string{"proxmox", "vmware"} {
+		script := "dist/images/worker-x86-64-" + hypervisor + ".sh"
+		testenv.Contains(t, p.Read(script), "NOT RUN AGAINST A HYPERVISOR", readBack[hypervisor].file)
+		testenv.Shell(t, p.Dir, "sh -n %s", script)
+	}
 	p.Run("build", 0, "up to date")
 	must(t, os.RemoveAll(p.Path("dist")))
 	p.Run("build", 0)
-	again := p.Command("image", "--platform=metal,gce,azure,aws,openstack,qemu")
+	again := p.Command("image", "--platform=pxe,vmware,proxmox,metal,gce,azure,aws,openstack,qemu")
 	again.Env = append(again.Env, "TZ=Asia/Tokyo", "GOMAXPROCS=1")
 	p.Finish(again, 0)
 	if diff := cmp.Diff(first, p.Digests("dist")); diff != "" {

@@ -56,7 +56,7 @@ func (f fleet) offers(format int, releases []string, versions string) {
 		Releases []string
 	}
 	must(f.t, json.Unmarshal([]byte(f.Read("public/latest.json")), &list))
-	got := testenv.Shell(f.t, f.Path("public/layers/tool"), `sed 's/.*-v//; s/-x86-64.raw//' SHA256SUMS | xargs`)
+	got := testenv.Shell(f.t, f.Path("public/layers/tool"), `sed -n 's/.*-v//; s/-x86-64.raw//p' SHA256SUMS | xargs`)
 	if list.Format != format || !cmp.Equal(list.Releases, releases) || strings.TrimSpace(got) != versions {
 		f.t.Errorf("the list is %v and the manifest has %q, want format %d with %v and %q", list, got, format, releases, versions)
 	}
@@ -82,7 +82,7 @@ func TestACanaryIsPromotedWithItsEvidence(t *testing.T) {
 	testenv.Contains(t, f.Read("public/index.html"), "canary", second[:12])
 	testenv.Contains(t, f.Run("ignition worker --channel canary --butane", 0).Stdout, "/etc/imgctl/channel")
 	f.changesNothing("release promote public "+second+" --to stable --require smoke", 1, "smoke")
-	tested(t, f.Project, "flatcar", evidence.Passed)
+	tested(t, f.Project, f.Release().System(), evidence.Passed)
 	f.publish("--channel canary")
 	testenv.Contains(t, f.Run("release list public", 0).Stdout, second[:12]+"  canary", "smoke passed")
 

@@ -30,22 +30,25 @@ func (b Build) BeginBaking() (Baking, error) {
 		return Baking{}, err
 	}
 	dir := sibling(dist, bakingSuffix)
-	return Baking{Dir: dir, dist: dist}, errors.Join(
-		os.RemoveAll(dir),
-		os.Mkdir(dir, 0o755),
-		os.MkdirAll(filepath.Join(dist, release.DiskImageDir), 0o755),
-	)
+	return Baking{Dir: dir, dist: dist}, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755))
 }
 
-// Take moves a finished file of the folder to the build's disk images.
-func (b Baking) Take(name string) (release.File, error) {
-	from := filepath.Join(b.Dir, name)
+// Take moves a finished file of the folder to a path in the build, whose last part is the file's name.
+func (b Baking) Take(to string) (release.File, error) {
+	from := filepath.Join(b.Dir, path.Base(to))
 	sum, size, err := digest.OfFile(from)
-	if err != nil {
+	if err := errors.Join(err, os.MkdirAll(filepath.Join(b.dist, path.Dir(to)), 0o755)); err != nil {
 		return release.File{}, err
 	}
-	file := release.File{Path: release.DiskImageDir + name, SHA256: sum, Size: size}
-	return file, os.Rename(from, filepath.Join(b.dist, file.Path))
+	return release.File{Path: to, SHA256: sum, Size: size}, os.Rename(from, filepath.Join(b.dist, to))
+}
+
+// TakeCopy is Take for a copy of the file from.
+func (b Baking) TakeCopy(from, to string) (release.File, error) {
+	if err := copyNew(from, filepath.Join(b.Dir, path.Base(to))); err != nil {
+		return release.File{}, err
+	}
+	return b.Take(to)
 }
 
 // End removes the folder. What it cannot remove, the next BeginBaking does.
@@ -90,9 +93,9 @@ func (n *Next) keepDiskImages(r release.Release) (kept []release.DiskImage) {
 			continue
 		}
 		kept = append(kept, image)
-		for _, f := range image.Files() {
-			n.AddLarge(f, nil)
-		}
+	}
+	for _, f := range (release.Release{DiskImages: kept}).Files() {
+		n.AddLarge(f, nil)
 	}
 	return kept
 }

@@ -4,10 +4,13 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/images"
+	"github.com/imgctl/imgctl/internal/artifact/netboot"
 	"github.com/imgctl/imgctl/internal/artifact/owntests"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/artifact/sbom"
@@ -87,11 +90,13 @@ func (b building) addAll(ctx context.Context) (release.Release, error) {
 		r.Layers = append(r.Layers, added...)
 	}
 	for _, assembled := range b.assembled {
-		added, err := b.addNodes(ctx, assembled, r)
-		if err != nil {
+		if err := b.addNodes(ctx, assembled, &r); err != nil {
 			return r, err
 		}
-		r.Nodes = append(r.Nodes, added...)
+	}
+	slices.SortFunc(r.Machines, func(a, b release.Machine) int { return strings.Compare(a.Name, b.Name) })
+	if script := p.NetbootScript(); script != nil {
+		r.NetbootScript = b.out.Add(netboot.ScriptPath, script)
 	}
 	var runtimes []string
 	for _, n := range r.Nodes {
@@ -155,20 +160,21 @@ func (b building) addLayer(ctx context.Context, l sysext.Layer, in project.Assem
 	return entry, nil
 }
 
-// addNodes adds the nodes of one architecture, and reports the faults of all of them. r has the layers.
-func (b building) addNodes(ctx context.Context, assembled project.Assembled, r release.Release) (added []release.Node, err error) {
-	builder := b.builder(assembled, r)
+// addNodes adds the nodes of one architecture and their machines to r, which has the layers. It reports the faults of all.
+func (b building) addNodes(ctx context.Context, assembled project.Assembled, r *release.Release) (err error) {
+	builder := b.builder(assembled, *r)
 	builder.Out, builder.Time = b.out, b.time
 	if builder.PodTools, err = b.podTools(ctx, assembled.Arch); err != nil {
-		return nil, err
+		return err
 	}
 	var errs []error
 	for _, n := range b.nodes {
-		node, err := builder.Add(ctx, n)
-		added = append(added, node)
+		node, machines, err := builder.Add(ctx, n)
+		r.Nodes = append(r.Nodes, node)
+		r.Machines = append(r.Machines, machines...)
 		errs = append(errs, err)
 	}
-	return added, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
 // Clean removes a project's artefacts and test results. The lock and the cache stay.

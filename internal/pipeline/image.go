@@ -53,6 +53,16 @@ func Images(ctx context.Context, env source.Env, projectDir string, options Imag
 		return nil, err
 	}
 	WarnIfStale(ctx, env, projectDir, build)
+	if build, baked, err = bake(ctx, env, build, options); err != nil {
+		return nil, err
+	}
+	results, err := build.Results(env.Log)
+	build.WarnOfUnbooted(env.Log, baked, results)
+	return baked, err
+}
+
+// bake returns the build with the chosen disk images, and those images.
+func bake(ctx context.Context, env source.Env, build dist.Build, options ImageOptions) (_ dist.Build, baked []release.DiskImage, _ error) {
 	for _, n := range build.Release.Nodes {
 		for _, platform := range options.platformsOf(n) {
 			if platform.CheckArch(n.Arch) != nil && platform.CheckArch(options.arches(build.Release)...) == nil {
@@ -64,12 +74,10 @@ func Images(ctx context.Context, env source.Env, projectDir string, options Imag
 				build, err = build.WithDiskImage(image)
 			}
 			if err != nil {
-				return nil, fmt.Errorf("the %s disk image of node %s: %w", platform, n.Name, err)
+				return build, nil, fmt.Errorf("the %s disk image of node %s: %w", platform, n.Name, err)
 			}
 			baked = append(baked, image)
 		}
 	}
-	results, err := build.Results(env.Log)
-	build.WarnOfUnbooted(env.Log, baked, results)
-	return baked, err
+	return build, baked, nil
 }

@@ -78,6 +78,9 @@ func bundleLastBuild(ctx context.Context, env source.Env, p *project.Project, op
 	if options.NoImages {
 		build.Release.DiskImages = nil
 	}
+	if err := build.Release.CheckNetboot(); err != nil {
+		return nil, err
+	}
 	runs, err := build.Runs(env.Log)
 	if err != nil {
 		return nil, err

@@ -67,12 +67,31 @@ func Test(ctx context.Context, env source.Env, projectDir string, options TestOp
 }
 
 // Boot starts one node of the last build, and hands over its shell. With a platform, the node starts from its disk image.
-func Boot(ctx context.Context, env source.Env, projectDir string, options TestOptions, platform images.Platform, use qemutests.Use) error {
-	request, err := testRequest(ctx, env, projectDir, options)
+// With a machine's name, that machine decides the node.
+func Boot(ctx context.Context, env source.Env, projectDir string, options BootOptions, use qemutests.Use) error {
+	start := qemutests.Start{Platform: options.Platform}
+	if options.Machine != "" {
+		built, err := dist.Open(dist.Dir(projectDir))
+		if err != nil {
+			return err
+		}
+		if start.Machine, err = built.Release.Machine(options.Machine); err != nil {
+			return err
+		}
+		options.Node, options.Arch = start.Machine.Node, start.Machine.Arch
+	}
+	request, err := testRequest(ctx, env, projectDir, options.TestOptions)
 	if err != nil {
 		return err
 	}
-	return qemutests.Boot(ctx, env, request, platform, use)
+	return qemutests.Boot(ctx, env, request, start, use)
+}
+
+// BootOptions choose what Boot starts, and from what.
+type BootOptions struct {
+	TestOptions
+	Platform images.Platform
+	Machine  string
 }
 
 // testRequest returns a request that lacks only its suite.
@@ -151,8 +170,20 @@ func (s forScenarios) UserData(ctx context.Context, node nodeconfig.Built, launc
 	if launch.ProxyCredentials != "" {
 		flags.ProxyCredentials = []byte(launch.ProxyCredentials)
 	}
+	if launch.Machine.Name != "" {
+		config, err := MachineUserData(ctx, s.env, node, launch.Machine, flags)
+		return config.Ignition, err
+	}
 	config, err := UserData(ctx, s.env, node, flags)
 	return config.Ignition, err
+}
+
+func (s forScenarios) Image(ctx context.Context, p *project.Project) (dist.Build, error) {
+	build, err := dist.Open(dist.Dir(p.Dir))
+	if err == nil {
+		build, _, err = bake(ctx, s.env, build, ImageOptions{})
+	}
+	return build, err
 }
 
 func (s forScenarios) Publish(ctx context.Context, p *project.Project, dir string, key sign.Key, to feed.Channel) (digest.SHA256, error) {

@@ -31,17 +31,8 @@ func UserData(ctx context.Context, env source.Env, b nodeconfig.Built, launch La
 	if err != nil {
 		return ignition.Config{}, err
 	}
-	config, err := b.Join(env.Log, built, launch.Cluster)
+	config, err := launch.addTo(ctx, env, b, built)
 	if err != nil {
-		return ignition.Config{}, err
-	}
-	if config, err = b.Merge(ctx, env, config, launch.Merge); err != nil {
-		return ignition.Config{}, err
-	}
-	if config, err = b.AddProxyLogin(config, launch.ProxyCredentials); err != nil {
-		return ignition.Config{}, err
-	}
-	if config, err = b.Follow(config, launch.Channel); err != nil {
 		return ignition.Config{}, err
 	}
 	if launch.Baked {
@@ -53,4 +44,19 @@ func UserData(ctx context.Context, env source.Env, b nodeconfig.Built, launch La
 		return ignition.Config{}, err
 	}
 	return config.InASCII(), nodeconfig.CheckSize(config, launch.Platform)
+}
+
+// addTo adds the launch's files and snippets to the node's config.
+func (l Launch) addTo(ctx context.Context, env source.Env, b nodeconfig.Built, built ignition.Config) (ignition.Config, error) {
+	config, err := b.Join(env.Log, built, l.Cluster)
+	if err != nil {
+		return ignition.Config{}, err
+	}
+	if config, err = b.Merge(ctx, env, config, l.Merge); err != nil {
+		return ignition.Config{}, err
+	}
+	if config, err = b.AddProxyLogin(config, l.ProxyCredentials); err != nil {
+		return ignition.Config{}, err
+	}
+	return b.Follow(config, l.Channel)
 }

@@ -17,7 +17,7 @@ func (p *Project) CheckLayers(judge check.Judge, all []Assembled) error {
 	var unreadable []error
 	for _, n := range p.Nodes {
 		node := layercheck.Node{Layers: n.Layers, Extensions: n.FlatcarExtensions, Allow: n.Allowed}
-		snippets, err := p.Snippets(n)
+		snippets, err := p.Snippets(n.Butane, n.At.Key("butane"))
 		unreadable = append(unreadable, err)
 		for _, s := range snippets {
 			node.Snippets = append(node.Snippets, s.Snippet)

@@ -31,16 +31,16 @@ type Snippet struct {
 	Secrets func() []check.Finding
 }
 
-// Snippets returns those of a node's snippets that can be read, and an error for the others.
+// Snippets returns those of the snippets listed at a place that can be read, and an error for the others.
 // Each file is read and searched once, however many nodes name it.
-func (p *Project) Snippets(n Node) (all []Snippet, _ error) {
+func (p *Project) Snippets(names []string, at yamlfile.Place) (all []Snippet, _ error) {
 	var errs []error
-	for i, name := range n.Butane {
+	for i, name := range names {
 		snippet, err := p.snippet(name)
 		if err == nil {
 			all = append(all, snippet)
 		}
-		errs = append(errs, n.At.Key("butane").Index(i).Wrap(err))
+		errs = append(errs, at.Index(i).Wrap(err))
 	}
 	return all, errors.Join(errs...)
 }
@@ -83,6 +83,10 @@ func (p *Project) Fingerprint(ctx context.Context, env source.Env) (digest.SHA25
 			_, text, err := yamlfile.Read(p.Dir, name)
 			add(text, err)
 		}
+	}
+	for _, m := range p.Machines {
+		snippets = append(snippets, m.Butane...)
+		add(json.Marshal(m))
 	}
 	for _, name := range sortedSet(snippets) {
 		snippet, err := p.snippet(name)

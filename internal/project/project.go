@@ -16,6 +16,7 @@ import (
 	"github.com/imgctl/imgctl/internal/base/yamlfile"
 	"github.com/imgctl/imgctl/internal/baseos"
 	"github.com/imgctl/imgctl/internal/check"
+	"github.com/imgctl/imgctl/internal/project/inventory"
 	"github.com/imgctl/imgctl/layers"
 )
 
@@ -35,19 +36,21 @@ type file struct {
 	Layers   map[string]layerEntry `yaml:"layers" about:"One image each, by ID"`
 	Defaults Node                  `yaml:"defaults" about:"Any key of a node, for all nodes"`
 	Nodes    map[string]Node       `yaml:"nodes" inherits:"defaults" about:"Kinds of node, by name"`
+	Machines inventory.Section     `yaml:"machines" about:"Computers by their host names, or the file that lists them"`
 }
 
 // Project is a valid imgctl.yaml with its defaults filled in. Its lists are sorted.
 type Project struct {
 	Dir string
 	// Default is set if Dir has no project file, so that the built-in one applies.
-	Default bool
-	OS      baseos.Name
-	Arch    []arch.Arch
-	URL     string
-	Signing Signing
-	Layers  []layers.Layer
-	Nodes   []Node
+	Default  bool
+	OS       baseos.Name
+	Arch     []arch.Arch
+	URL      string
+	Signing  Signing
+	Layers   []layers.Layer
+	Nodes    []Node
+	Machines []Machine
 	// PodTools goes into the kubelet images of self-hosted nodes. It is nil if no node is self-hosted.
 	PodTools *layers.Layer
 
@@ -119,6 +122,7 @@ func Load(dir string, overrides Overrides) (*Project, error) {
 	errs = append(errs, err)
 	errs = append(errs, p.addLayers(f.Layers, overrides.From, at.Key("layers")))
 	errs = append(errs, p.addNodes(f.Nodes, at.Key("nodes")))
+	errs = append(errs, p.addMachines(f.Machines, at.Key("machines")))
 	return p, errors.Join(errs...)
 }
 

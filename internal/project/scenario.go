@@ -38,7 +38,7 @@ func (p *Project) ForScenario(dir string, layerIDs []string) (*Project, error) {
 		n.Layers = idsOf(scenario.Layers)
 		f.Nodes[name] = n
 	}
-	return scenario, scenario.addNodes(f.Nodes, at.Key("nodes"))
+	return scenario, errors.Join(scenario.addNodes(f.Nodes, at.Key("nodes")), scenario.addMachines(f.Machines, at.Key("machines")))
 }
 
 // IsScenario reports whether the project came from ForScenario, so that its folder alone does not describe it.

@@ -93,7 +93,7 @@ func missingFrom(ctx context.Context, in store.Store, objects []store.Object) ([
 }
 
 // indexes returns what a store lacks of all that it derives from a state, in the order of writing: the ledger, the list,
-// the feeds, the page. touched has the releases whose channels have changed. The state gets the ledger's new file.
+// the feeds, the iPXE script, the page. touched has the releases whose channels have changed. The state gets the ledger's new file.
 func (e Editor) indexes(ctx context.Context, in store.Store, s *state, touched ...digest.SHA256) ([]store.Object, error) {
 	file, err := s.file.Next(s.Ledger, e.Key, s.signer != e.Key.Fingerprint())
 	if err != nil {
@@ -107,10 +107,11 @@ func (e Editor) indexes(ctx context.Context, in store.Store, s *state, touched .
 	list, listErr := s.list.derived(s.Ledger, file.Serial).encode()
 	feeds, feedErr := e.feeds(ctx, in, s.Ledger, s.recent(touched...))
 	page, pageErr := e.reader(in).page(ctx, *s, shellescape.Quote)
-	if err := errors.Join(listErr, feedErr, pageErr); err != nil {
+	script, scriptErr := e.reader(in).netbootIndex(ctx, s.Ledger)
+	if err := errors.Join(listErr, feedErr, pageErr, scriptErr); err != nil {
 		return nil, err
 	}
-	derived := slices.Concat([]store.Object{store.Text(latestName, list)}, feeds, []store.Object{store.Text(pageName, page)})
+	derived := slices.Concat([]store.Object{store.Text(latestName, list)}, feeds, script, []store.Object{store.Text(pageName, page)})
 	stale, err := filter(ctx, derived, func(ctx context.Context, index store.Object) (bool, error) {
 		there, err := readIfThere(ctx, in, index.Name)
 		return there == nil || !bytes.Equal(there, index.Data), err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/imgctl/imgctl/internal/artifact/feed"
@@ -128,4 +130,11 @@ func readIfThere(ctx context.Context, from store.Source, name string) ([]byte, e
 		return nil, nil
 	}
 	return data, err
+}
+
+// IsSite reports whether a local directory has been published to.
+func IsSite(dir string) bool {
+	_, listErr := os.Stat(filepath.Join(dir, latestName))
+	_, pageErr := os.Stat(filepath.Join(dir, pageName))
+	return listErr == nil && pageErr == nil
 }

@@ -21,7 +21,7 @@ import (
 
 var errNotDerived = errors.New("it is not what the signed releases give; publish again, or rerun the last `imgctl release`")
 
-// checkIndexes checks what nodes and people follow at a site: the ledger, the list, each feed with its transfers, and the page.
+// checkIndexes checks what nodes and people follow at a site: the ledger, the list, the feeds, the iPXE script and the page.
 // They have no digests in a release, so they are made again from the ledger and the releases.
 func (v Verifier) checkIndexes(ctx context.Context, files store.Source) error {
 	signed := reader{from: files, keys: v.Keys}
@@ -52,7 +52,7 @@ func (v Verifier) checkIndexes(ctx context.Context, files store.Source) error {
 	if err != nil {
 		return err
 	}
-	wrong := []error{checkList(s), signed.checkPage(ctx, s)}
+	wrong := []error{checkList(s), signed.checkPage(ctx, s), signed.checkNetbootIndex(ctx, s.Ledger)}
 	if !s.Binding {
 		s.Narrow(s.Select(func(r ledger.Release) bool {
 			_, found := unvouched.Load(r.Digest)

@@ -70,6 +70,8 @@ var FlatcarDisks = map[string][2]string{
 	"openstack": {"flatcar_production_openstack_image.img", `qemu-img convert -f raw -O qcow2 -o compat=0.10 disk.raw "$to"`},
 	"metal":     {"flatcar_production_image.bin.bz2", `bzip2 -1 <disk.raw >"$to"`},
 	"aws":       {"flatcar_production_ami_image.bin.bz2", `bzip2 -1 <disk.raw >"$to"`},
+	"proxmox":   {"flatcar_production_proxmoxve_image.img", `qemu-img convert -f raw -O qcow2 -o compat=0.10 disk.raw "$to"`},
+	"vmware":    {"flatcar_production_vmware_raw_image.bin.bz2", `bzip2 -1 <disk.raw >"$to"`},
 	"gce":       {"flatcar_production_gce.tar.gz", `tar --create --sparse disk.raw | gzip -1 >"$to"`},
 	"azure": {"flatcar_production_azure_image.vhd.bz2", `qemu-img convert -f raw -O vpc -o subformat=fixed,force_size disk.raw "$to.vhd"
 		bzip2 -1 <"$to.vhd" >"$to"; rm "$to.vhd"`},

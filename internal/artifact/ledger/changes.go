@@ -56,7 +56,7 @@ func (l *Ledger) Add(d digest.SHA256, r release.Release, to feed.Channel) error 
 	if l.Images == nil {
 		l.Images = map[string]Image{}
 	}
-	entry := Release{Digest: d, System: r.System(), URL: r.URL}
+	entry := Release{Digest: d, System: r.System(), URL: r.URL, Netboot: r.NetbootScript != release.File{}}
 	for _, layer := range r.Layers {
 		entry.Images = append(entry.Images, layer.Image.Path)
 		if _, listed := l.Images[layer.Image.Path]; !listed {

@@ -35,6 +35,8 @@ type Release struct {
 	Channels  []feed.Channel `json:"channels,omitempty"`
 	Withdrawn bool           `json:"withdrawn,omitempty"`
 	Files     Files          `json:"files,omitempty"`
+	// Netboot is set if some of its machines boot by PXE.
+	Netboot bool `json:"pxe,omitempty"`
 }
 
 // Files says whether a release's files are at the destination.
@@ -88,6 +90,23 @@ func (l Ledger) Select(wanted func(Release) bool) []digest.SHA256 {
 // In returns the releases of a channel, newest first.
 func (l Ledger) In(c feed.Channel) []digest.SHA256 {
 	return l.Select(func(r Release) bool { return r.In(c) })
+}
+
+// Heads returns the releases that machines start from, newest first: each channel's newest, as far as the stable one's.
+// Each has only the channels that it is the newest of.
+func (l Ledger) Heads() (heads []Release) {
+	var seen []feed.Channel
+	for _, r := range l.Releases {
+		r.Channels = slices.DeleteFunc(slices.Clone(r.Channels), func(c feed.Channel) bool { return slices.Contains(seen, c) })
+		seen = append(seen, r.Channels...)
+		if len(r.Channels) > 0 {
+			heads = append(heads, r)
+		}
+		if r.In(feed.Stable) {
+			break
+		}
+	}
+	return heads
 }
 
 // Channels returns the names of the channels that have a release, sorted.

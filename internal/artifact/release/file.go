@@ -2,6 +2,7 @@ package release
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -40,7 +41,7 @@ func (f File) Open(dist string) (*os.File, error) {
 // changed is the error for an artefact that is not as the release lists it.
 func (f File) changed(dist string) error {
 	command := "build"
-	if strings.HasPrefix(f.Path, DiskImageDir) {
+	if strings.HasPrefix(f.Path, DiskImageDir) || strings.HasPrefix(f.Path, NetbootDir) && path.Ext(f.Path) != ".ipxe" {
 		command = "image"
 	}
 	return fault.Input.Errorf("%s is missing or no longer matches %s; run `imgctl %s` again", filepath.Join(dist, f.Path), Name, command)

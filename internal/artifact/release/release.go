@@ -37,6 +37,9 @@ type Release struct {
 	Keys []string `json:"keys,omitempty"`
 	// RuntimeClasses has a manifest for each runtime of any node. It is empty if there is none.
 	RuntimeClasses File `json:"runtimeClasses,omitzero"`
+	// Machines are sorted by name. NetbootScript is the iPXE script of those that boot by PXE, if there are any.
+	Machines      []Machine `json:"machines,omitempty"`
+	NetbootScript File      `json:"pxeScript,omitzero"`
 	// DiskImages are added by `imgctl image`.
 	DiskImages []DiskImage `json:"images,omitempty"`
 }
@@ -49,6 +52,8 @@ type DiskImage struct {
 	Disk     File      `json:"disk"`
 	// Commands is a script that starts a machine from the disk in a cloud.
 	Commands File `json:"commands,omitzero"`
+	// Netboot is set for the platform pxe.
+	Netboot Netboot `json:"pxe,omitzero"`
 	// Inputs changes with all that the disk is made from.
 	Inputs digest.SHA256 `json:"inputs"`
 	// Baking is the revision of the code that baked the disk. The first release of imgctl left it out.
@@ -58,9 +63,13 @@ type DiskImage struct {
 // Of reports whether the disk image has a node baked in.
 func (i DiskImage) Of(n Node) bool { return i.Node == n.Name && i.Arch == n.Arch }
 
-// Files returns the disk, and its script if it has one.
+// Files returns the disk, and the files that go with it.
 func (i DiskImage) Files() []File {
-	return slices.DeleteFunc([]File{i.Disk, i.Commands}, func(f File) bool { return f == File{} })
+	return present(i.Disk, i.Commands, i.Netboot.Kernel, i.Netboot.Initrd, i.Netboot.Installer)
+}
+
+func present(files ...File) []File {
+	return slices.DeleteFunc(files, func(f File) bool { return f == File{} })
 }
 
 // Layer is one system extension for one architecture.
@@ -109,7 +118,7 @@ type Tool struct {
 	Version string `json:"version,omitempty"`
 }
 
-// Files returns all artefacts.
+// Files returns all artefacts, each once.
 func (r Release) Files() []File {
 	var files []File
 	for _, l := range r.Layers {
@@ -121,11 +130,12 @@ func (r Release) Files() []File {
 	for _, n := range r.Nodes {
 		files = append(files, n.files()...)
 	}
-	if r.RuntimeClasses != (File{}) {
-		files = append(files, r.RuntimeClasses)
+	for _, m := range r.Machines {
+		files = append(files, m.Ignition)
 	}
+	files = append(files, present(r.RuntimeClasses, r.NetbootScript)...)
 	for _, i := range r.DiskImages {
-		files = append(files, i.Files()...)
+		files = append(files, slices.DeleteFunc(i.Files(), func(f File) bool { return slices.Contains(files, f) })...)
 	}
 	return files
 }

@@ -40,6 +40,9 @@ func schemaOf(t reflect.Type) Schema {
 	}
 	// What is read as text may look like a number or a truth value.
 	text := Schema{Type: []string{"string", "number", "boolean", "null"}}
+	if either, ok := reflect.TypeAssert[mappingOrName](reflect.New(t)); ok {
+		return Schema{AnyOf: []Schema{{Type: []string{"string"}}, schemaOf(either.mappingType())}}
+	}
 	switch isText := reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()); {
 	case t == reflect.TypeFor[Value]():
 		return Schema{}

@@ -59,6 +59,11 @@ func (s *shaper) shape(node *yaml.Node, t reflect.Type, at Place) *yaml.Node {
 		t = t.Elem()
 	}
 	target := reflect.New(t).Interface()
+	if either, ok := target.(mappingOrName); ok {
+		if t = either.mappingType(); node.Kind == yaml.ScalarNode {
+			t = reflect.TypeFor[string]()
+		}
+	}
 	_, isText := target.(encoding.TextUnmarshaler)
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[Value]():

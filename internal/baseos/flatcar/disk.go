@@ -12,6 +12,12 @@ import (
 	"github.com/imgctl/imgctl/internal/source"
 )
 
+// The files with which Flatcar runs from memory.
+const (
+	PXEKernel = DiskPrefix + "pxe.vmlinuz"
+	PXEInitrd = DiskPrefix + "pxe_image.cpio.gz"
+)
+
 // Disk returns the path of one of a pinned version's disk images in the cache. unpack makes a raw disk of the download.
 func Disk(ctx context.Context, env source.Env, pin lock.OS, a arch.Arch, file string, unpack func(from, to string) error) (string, error) {
 	const name = "disk.raw"

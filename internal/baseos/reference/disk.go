@@ -104,21 +104,28 @@ func fixedUUID(p *gpt.Partition) string { return fmt.Sprintf("696D6763-746C-4000
 
 func start(p *gpt.Partition) int64 { return int64(p.Start) * sector }
 
-// partition sizes the disk, writes its partition table, and returns the partitions by label.
-func partition(disk *os.File) (map[string]*gpt.Partition, error) {
-	table := &gpt.Table{LogicalSectorSize: sector, PhysicalSectorSize: sector, ProtectiveMBR: true, GUID: firstBootGUID}
-	byName := map[string]*gpt.Partition{}
+// placed returns the partitions of the layout by label, each in its place, and the size of their disk.
+func placed() (byLabel map[string]*gpt.Partition, size int64) {
+	byLabel = map[string]*gpt.Partition{}
 	at := uint64(alignment)
 	for _, p := range layout {
 		p.Start = at / sector
 		at += p.Size
 		p.End = at/sector - 1
 		p.GUID = cmp.Or(p.GUID, fixedUUID(&p))
-		table.Partitions = append(table.Partitions, &p)
-		byName[p.Name] = &p
+		byLabel[p.Name] = &p
 	}
-	size := int64(at + alignment)
-	return byName, errors.Join(disk.Truncate(size), table.Write(disk, size))
+	return byLabel, int64(at + alignment)
+}
+
+// partition sizes the disk, writes its partition table, and returns the partitions by label.
+func partition(disk *os.File) (map[string]*gpt.Partition, error) {
+	table := &gpt.Table{LogicalSectorSize: sector, PhysicalSectorSize: sector, ProtectiveMBR: true, GUID: firstBootGUID}
+	byLabel, size := placed()
+	for _, p := range layout {
+		table.Partitions = append(table.Partitions, byLabel[p.Name])
+	}
+	return byLabel, errors.Join(disk.Truncate(size), table.Write(disk, size))
 }
 
 func (p *parts) writeExt4(ctx context.Context, disk string, part *gpt.Partition) error {

@@ -20,6 +20,12 @@ var bootLoaders = map[arch.Arch]struct{ from, to string }{
 	arch.ARM64: {from: "/usr/lib/grub/arm64-efi/monolithic/grubaa64.efi", to: "/EFI/BOOT/BOOTAA64.EFI"},
 }
 
+// Paths on the EFI system partition.
+const (
+	kernelPath    = "/flatcar/vmlinuz-a"
+	initramfsPath = "/flatcar/initramfs"
+)
+
 // espFiles returns GRUB with its config, the kernel, the initramfs and the first-boot flag.
 func (p *parts) espFiles(version string) (*tree.Tree, error) {
 	t, ownErr := embedded("esp")
@@ -31,8 +37,8 @@ func (p *parts) espFiles(version string) (*tree.Tree, error) {
 	}
 	return t, errors.Join(
 		t.Put(bootLoaders[p.arch].to, tree.NewText(string(grub))),
-		t.Put("/flatcar/vmlinuz-a", tree.NewText(string(kernel))),
-		t.Put("/flatcar/initramfs", tree.NewText(string(initramfs))),
+		t.Put(kernelPath, tree.NewText(string(kernel))),
+		t.Put(initramfsPath, tree.NewText(string(initramfs))),
 	)
 }
 

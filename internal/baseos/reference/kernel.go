@@ -23,7 +23,7 @@ import (
 const modulesDir = "/usr/lib/modules"
 
 // earlyModules are the kernel modules that it takes to mount /usr, which holds all the others.
-var earlyModules = []string{"virtio_pci", "virtio_blk", "squashfs"}
+var earlyModules = []string{"virtio_pci", "virtio_blk", "loop", "squashfs"}
 
 func (p *parts) kernelVersion() (string, error) {
 	for version := range p.boot.Get(modulesDir).Children() {

@@ -53,7 +53,7 @@ func (s System) mergesLate() bool {
 }
 
 // revision changes with this package's code, so that cached disks are made again. The embedded files count by their digest.
-const revision = "5"
+const revision = "6"
 
 // files has a folder for each tree that we write ourselves: root for all systems, early-merge or late-merge on top of it,
 // containerd for that extension, the initramfs, and the partitions esp and oem.

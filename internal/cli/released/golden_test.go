@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -57,6 +58,9 @@ func TestGoldenFiles(t *testing.T) {
 	}
 }
 
+// ofTheClock matches the serial of a ledger, and its signature.
+var ofTheClock = regexp.MustCompile(`(?:"serial": |^\S+\nimgctl-ledger 1 )\d+`)
+
 // addFolder adds to golden a list of all files in a folder of the project, with their digests, and the text of some.
 func addFolder(t *testing.T, golden map[string]string, p project, folder string) {
 	t.Helper()
@@ -69,7 +73,7 @@ func addFolder(t *testing.T, golden map[string]string, p project, folder string)
 			fmt.Fprintf(&list, "%-64s  %s\n", "(a good signature)", name)
 			continue
 		}
-		text := files[name]
+		text := ofTheClock.ReplaceAllString(files[name], "(by the clock)")
 		fmt.Fprintf(&list, "%x  %s\n", sha256.Sum256([]byte(text)), name)
 		isCopy := slices.Contains(slices.Collect(maps.Values(golden)), text)
 		if worthReading(name) && !isCopy {

@@ -44,3 +44,6 @@ func validLabel(minor facts.Minor, key, value string) error {
 	return fmt.Errorf("kubelet may not set labels in %s, and would not start; "+
 		"use node.kubernetes.io/%s, or a domain of your own", domain, name)
 }
+
+// CheckLabel returns an error unless the plan's kubelet may give its node a further label.
+func (p Plan) CheckLabel(key, value string) error { return validLabel(p.minor, key, value) }

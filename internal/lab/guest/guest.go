@@ -34,12 +34,23 @@ type Spec struct {
 	Light bool
 	// Overlay is set for a guest that starts from a disk image.
 	Overlay string
+	// Machine, if set, gives the guest its name and its network cards. UserData is then that machine's.
+	Machine release.Machine
+	// Netboot has the guest try PXE first. As a Machine, it then has no OS of its own, and no card or address of the test's.
+	Netboot bool
+	// Disks are added to those that the node asks for.
+	Disks []vm.Disk
+	// ConfigDrive has the guest take itself for one of Proxmox, and find its user-data on a drive.
+	ConfigDrive bool
 	// OnLine is set for a guest without a network. It sees each line of the console, which is all that such a guest has.
 	OnLine func(line string) error
 }
 
 // Hostname is the name that the guest gives itself.
-func (s Spec) Hostname() string { return cmp.Or(s.Name, "guest") }
+func (s Spec) Hostname() string { return cmp.Or(s.Machine.Name, s.Name, "guest") }
+
+// bare reports whether all that the guest has comes by PXE.
+func (s Spec) bare() bool { return s.Netboot && s.Machine.Name != "" }
 
 // CloudName is the value of each of the cloud's variables that is not an address.
 func (s Spec) CloudName() string { return "cloud-" + s.Hostname() }
@@ -90,6 +101,9 @@ func (s *Site) PowerOn(spec Spec) (*Guest, error) {
 	if err != nil {
 		return nil, err
 	}
+	if spec.bare() {
+		port.Address = spec.Machine.Addresses[0].Addr()
+	}
 	config, err := wrapper{spec: spec, port: port, key: key, ca: s.Network.CA.PEM}.encode()
 	if err != nil {
 		return nil, err
@@ -106,7 +120,9 @@ func (s *Site) PowerOn(spec Spec) (*Guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	machine.Ignition = config
+	if err := s.deliver(config, spec, &machine); err != nil {
+		return nil, err
+	}
 	machine.Console = serial
 	machine.OnLine = spec.OnLine
 	g.poweredOn = time.Now()

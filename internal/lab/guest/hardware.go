@@ -2,6 +2,7 @@ package guest
 
 import (
 	"fmt"
+	"net"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,6 +14,9 @@ import (
 	"github.com/imgctl/imgctl/internal/lab/vm"
 )
 
+// netbootMemory, in MiB, holds all of /usr, and a disk image besides.
+const netbootMemory = 4 << 10
+
 // hardware returns the machine that a node's `guest:` asks for, with what its config surely needs. own is the card by which
 // the test reaches the guest. A node with several cards gets them before that one, so that it can bond or address all of its own.
 func (s *Site) hardware(spec Spec, own testnet.Port) (vm.Guest, error) {
@@ -22,10 +26,12 @@ func (s *Site) hardware(spec Spec, own testnet.Port) (vm.Guest, error) {
 	}
 	asked := spec.Node.Guest
 	machine := vm.Guest{
-		Overlay: spec.Overlay,
-		Memory:  int64(asked.Memory),
-		Disks:   Disks(config.Storage, asked.Disks),
-		TPM:     asked.TPM || slices.ContainsFunc(config.Storage.Luks, func(l types.Luks) bool { return check.Value(l.Clevis.Tpm2) }),
+		Overlay:  spec.Overlay,
+		Memory:   int64(asked.Memory),
+		Disks:    append(Disks(config.Storage, asked.Disks), spec.Disks...),
+		Netboot:  spec.Netboot,
+		NoSystem: spec.bare(),
+		TPM:      asked.TPM || slices.ContainsFunc(config.Storage.Luks, func(l types.Luks) bool { return check.Value(l.Clevis.Tpm2) }),
 	}
 	// The test's console has to come after any of the node's own, so such a node takes the reboot that applies both.
 	ownConsole := strings.Contains(fmt.Sprint(config.KernelArguments)+string(spec.UserData), "console=")
@@ -38,13 +44,23 @@ func (s *Site) hardware(spec Spec, own testnet.Port) (vm.Guest, error) {
 	if spec.OnLine != nil {
 		return machine, nil
 	}
-	for asked.NICs > 1 && len(machine.Ports) < asked.NICs {
+	if spec.bare() {
+		machine.Memory = max(machine.Memory, netbootMemory)
+	}
+	for len(machine.Ports) < len(spec.Machine.MACs) || asked.NICs > 1 && len(machine.Ports) < asked.NICs {
 		port, err := s.Network.Attach()
 		if err != nil {
 			return vm.Guest{}, err
 		}
 		machine.Ports = append(machine.Ports, port)
 	}
-	machine.Ports = append(machine.Ports, own)
+	for i, mac := range spec.Machine.MACs {
+		if machine.Ports[i].MAC, err = net.ParseMAC(mac); err != nil {
+			return vm.Guest{}, err
+		}
+	}
+	if !spec.bare() {
+		machine.Ports = append(machine.Ports, own)
+	}
 	return machine, nil
 }

@@ -75,6 +75,8 @@ type Site struct {
 	recorder Recorder
 	// machines outlives the clock, so that guests can still give their journals after a time-out.
 	machines context.Context
+	// boot is the server that iPXE is sent to.
+	boot *http.ServeMux
 }
 
 // Idle is the stand-in for a container image that only waits to be stopped.
@@ -103,6 +105,7 @@ func (l *Lab) OpenSite(ctx context.Context, options SiteOptions) (*Site, error) 
 		scope:    options.Scope,
 		recorder: options.Recorder,
 		machines: ctx,
+		boot:     http.NewServeMux(),
 	}
 	s.scope.AtEnd(func() {
 		stopClock()

@@ -131,6 +131,10 @@ func serialConsole(a arch.Arch) types.Config {
 
 func (w wrapper) additions() types.Config {
 	config := serialConsole(w.spec.Node.Arch)
+	// A machine that runs from memory gets its console from iPXE.
+	if w.spec.bare() && !w.spec.Machine.Baked {
+		config.KernelArguments = types.KernelArguments{}
+	}
 	config.Systemd.Units = []types.Unit{{Name: "imgctl-test-sshd.service", Enabled: new(true), Contents: new(sshUnit)}}
 	files := w.files()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -144,10 +148,12 @@ func (w wrapper) additions() types.Config {
 
 func (w wrapper) files() map[string]string {
 	files := map[string]string{
-		"/etc/hostname":              w.spec.Hostname() + "\n",
 		TestDir + "/authorized_keys": w.key.Authorized() + "\n",
 		TestDir + "/sshd_config":     fmt.Sprintf(sshConfig, sshPort),
 		networkFile:                  fmt.Sprintf(networkConfig, w.port.MAC),
+	}
+	if w.spec.Machine.Name == "" {
+		files["/etc/hostname"] = w.spec.Hostname() + "\n"
 	}
 	if !w.spec.ThroughProxy {
 		files[SiteCA] = w.ca

@@ -3,6 +3,7 @@ package testnet
 import (
 	"context"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
@@ -30,6 +31,12 @@ func (n *Network) serveDHCP(ctx context.Context) error {
 	return nil
 }
 
+// BootServer is where DHCP sends iPXE, for the script BootScript.
+const (
+	BootServer = "http://netboot.test"
+	BootScript = BootServer + "/start.ipxe"
+)
+
 var replyKinds = map[dhcpv4.MessageType]dhcpv4.MessageType{
 	dhcpv4.MessageTypeDiscover: dhcpv4.MessageTypeOffer,
 	dhcpv4.MessageTypeRequest:  dhcpv4.MessageTypeAck,
@@ -56,6 +63,9 @@ func lease(packet []byte) []byte {
 		dhcpv4.WithOption(dhcpv4.OptIPAddressLeaseTime(7*24*time.Hour)))
 	if err != nil {
 		return nil
+	}
+	if slices.Contains(request.UserClass(), "iPXE") {
+		reply.UpdateOption(dhcpv4.OptBootFileName(BootScript))
 	}
 	return reply.ToBytes()
 }

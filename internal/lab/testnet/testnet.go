@@ -32,8 +32,8 @@ var (
 // firstGuest is the last byte of the first guest's address.
 const firstGuest = 10
 
-// cardPrefix is all of a port's MAC address but its number.
-var cardPrefix = net.HardwareAddr{0x52, 0x54, 0, 0, 0}
+// cardPrefix is all of a port's MAC address but its number. Users' own machines are unlikely to have it.
+var cardPrefix = net.HardwareAddr{0x52, 0x54, 0, 0x69, 0x6d}
 
 // Network is a running network with DHCP and DNS.
 type Network struct {

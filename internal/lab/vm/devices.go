@@ -19,12 +19,14 @@ const (
 	NVMe
 )
 
-// A Disk is empty at first, and lasts as long as its guest.
+// A Disk is empty at first and lasts as long as its guest, unless it is a File.
 type Disk struct {
 	Bus       Bus
 	Mebibytes int64
 	// Serial is part of the disk's name in /dev/disk/by-id.
 	Serial string
+	// File, if set, is a raw disk that the guest writes to.
+	File string
 }
 
 // devices are QEMU's arguments for a guest's own hardware, and the files that QEMU inherits for it.
@@ -53,8 +55,11 @@ func (d *devices) addDisks(disks []Disk, scratch string) error {
 	var errs []error
 	hasSCSI := false
 	for i, disk := range disks {
-		file := filepath.Join(scratch, fmt.Sprint("data", i))
-		errs = append(errs, os.WriteFile(file, nil, 0o600), os.Truncate(file, disk.Mebibytes<<20))
+		file := disk.File
+		if file == "" {
+			file = filepath.Join(scratch, fmt.Sprint("data", i))
+			errs = append(errs, os.WriteFile(file, nil, 0o600), os.Truncate(file, disk.Mebibytes<<20))
+		}
 		if disk.Bus == SCSI && !hasSCSI {
 			d.args = append(d.args, "-device", "virtio-scsi-pci")
 			hasSCSI = true

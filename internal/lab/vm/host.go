@@ -72,7 +72,9 @@ func qemu(a arch.Arch) toolbox.Group {
 }
 
 // Tools returns all that a host may need of the toolbox.
-func Tools(a arch.Arch) []toolbox.Group { return []toolbox.Group{qemu(a), toolbox.Disks, tpmTools} }
+func Tools(a arch.Arch) []toolbox.Group {
+	return []toolbox.Group{qemu(a), toolbox.Disks, tpmTools, ipxe}
+}
 
 // NewHost gets QEMU and its firmware, and finds out whether KVM can run the raw disk.
 func NewHost(ctx context.Context, env source.Env, a arch.Arch, disk string) (*Host, error) {

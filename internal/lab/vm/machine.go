@@ -22,6 +22,10 @@ type Guest struct {
 	Ignition []byte
 	// Overlay, if set, is a qcow2 file to boot in place of the host's disk. The guest does not write to that file either.
 	Overlay string
+	// Netboot has the guest try iPXE before its disks, at each start.
+	Netboot bool
+	// NoSystem leaves the disk with the OS out.
+	NoSystem bool
 	// Ports has one for each network card. It may be empty.
 	Ports []testnet.Port
 	// Disks come after the one that the guest boots from.
@@ -92,6 +96,11 @@ func (h *Host) launch(ctx context.Context, guest Guest, scratch string) (wait fu
 	if err := own.addDisks(guest.Disks, scratch); err != nil {
 		return nil, err
 	}
+	if guest.Netboot {
+		if err := h.addIPXE(ctx, &own); err != nil {
+			return nil, err
+		}
+	}
 	waitForTPM := func() error { return nil }
 	if guest.TPM {
 		if waitForTPM, err = h.addTPM(ctx, &own, scratch); err != nil {
@@ -152,15 +161,17 @@ func (h *Host) arguments(guest Guest) []string {
 	if h.Accelerator == kvm {
 		accelerator, cpu = kvm, "host"
 	}
-	return []string{
+	args := []string{
 		"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio", "-action", "reboot=" + restart,
 		"-machine", b.machine, "-accel", accelerator, "-cpu", cpu, "-smp", strconv.Itoa(cmp.Or(guest.Processors, 2)),
 		"-m", strconv.FormatInt(cmp.Or(guest.Memory, 3<<10), 10),
 		"-drive", "if=pflash,format=raw,readonly=on,file=" + option(h.firmware.code),
 		"-drive", "if=pflash,format=raw,snapshot=on,file=" + option(h.firmware.variables),
-		"-drive", "if=none,id=disk,snapshot=" + throwAway + "," + disk,
-		"-device", "virtio-blk-pci,drive=disk,bootindex=1", "-device", "virtio-rng-pci",
 	}
+	if !guest.NoSystem {
+		args = append(args, "-drive", "if=none,id=disk,snapshot="+throwAway+","+disk, "-device", "virtio-blk-pci,drive=disk,bootindex=1")
+	}
+	return append(args, "-device", "virtio-rng-pci")
 }
 
 // Emulated reports whether guests run without the processor's help, and so slowly.

@@ -1,6 +1,7 @@
 package nodeconfig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -8,7 +9,6 @@ import (
 	"github.com/imgctl/imgctl/ignition"
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/artifact/release"
-	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/base/fault"
 	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/base/progress"
@@ -30,6 +30,8 @@ type Built struct {
 	ProjectDir string
 	// Project is called for the node's kubelet settings. Only joining a cluster cannot do without them.
 	Project func() (*project.Project, error)
+	// HostName, if set, is the name that a machine gives kubelet. A config for kubeadm must not give another.
+	HostName string
 }
 
 // Plan returns the node's kubelet settings, if the project still has those that were built.
@@ -57,9 +59,9 @@ func (b Built) knownPlan() *kubelet.Plan {
 	return &plan
 }
 
-// machine returns the node with what its build allowed, and as yet without its OS and its layers.
-func (b Built) machine(log *progress.Log) machine {
-	return machine{node: b.Node, judge: check.Judge{Log: log}, allowed: check.Recorded(b.Node.Allow, "")}
+// checker returns the node with what its build allowed, and as yet without its OS and its layers.
+func (b Built) checker(log *progress.Log) checker {
+	return checker{node: b.Node, judge: check.Judge{Log: log}, allowed: check.Recorded(b.Node.Allow, "")}
 }
 
 // Join adds the files with which the node joins a cluster, or starts one.
@@ -71,8 +73,9 @@ func (b Built) Join(log *progress.Log, config ignition.Config, cluster join.Requ
 	if err != nil {
 		return config, err
 	}
+	plan.NodeName = cmp.Or(kubelet.Template(b.HostName), plan.NodeName)
 	files, findings, err := cluster.Files(join.Node{Name: b.Node.Name, Version: b.Node.Kubelet.Version, Plan: plan})
-	if err := errors.Join(err, b.machine(log).decide(findings)); err != nil {
+	if err := errors.Join(err, b.checker(log).decide(findings)); err != nil {
 		return config, err
 	}
 	if hosts := clusterHosts(files); b.Node.Proxied && len(hosts) > 0 {
@@ -100,11 +103,11 @@ func (b Built) Merge(ctx context.Context, env source.Env, config ignition.Config
 		if err != nil {
 			return err
 		}
-		m := b.machine(env.Log)
-		m.os = profile.With(b.Node.FlatcarExtensions)
-		m.layers = layers
-		m.kubelet = b.knownPlan()
-		config, err = m.addLaunchSnippets(b.ProjectDir, snippets, config)
+		c := b.checker(env.Log)
+		c.os = profile.With(b.Node.FlatcarExtensions)
+		c.layers = layers
+		c.kubelet = b.knownPlan()
+		config, err = c.addLaunchSnippets(b.ProjectDir, snippets, config)
 		return err
 	})
 	return config, err
@@ -125,7 +128,7 @@ func (b Built) Fit(log *progress.Log, config, built ignition.Config, platform im
 	if fits(config, platform) {
 		return config, nil
 	}
-	address := b.Build.Release.URL + "/" + b.Node.Ignition.Published(digest.SHA256{})
+	address := publishedConfig(b.Build, b.Node)
 	log.Stepf("the config has %d bytes and %s takes %d, so this points to %s; publish the build before you launch",
 		userDataSize(config), platform, platform.UserDataLimit(), address)
 	return config.Pointer(built, address)

@@ -45,15 +45,15 @@ type Builder struct {
 	Time uint32
 }
 
-// Add adds a node's files to the next build, and returns its entry for release.json.
-func (b Builder) Add(ctx context.Context, n project.PlannedNode) (release.Node, error) {
-	m := b.machine(n)
-	node := m.node
+// Add adds the files of a node and of its machines to the next build, and returns their entries for release.json.
+func (b Builder) Add(ctx context.Context, n project.PlannedNode) (release.Node, []release.Machine, error) {
+	c := b.checker(n)
+	node := c.node
 	b.warnOfUpdates(n, b.Release.LayersOf(node))
-	_, config, err := b.render(n, m)
+	_, config, err := b.render(n, c)
 	inTests := b.Project.Secrets().InTests(n.Tests, n.At.Key("tests").String())
-	if err := errors.Join(err, m.decide(inTests)); err != nil {
-		return node, err
+	if err := errors.Join(err, c.decide(inTests)); err != nil {
+		return node, nil, err
 	}
 	if len(n.Tests) > 0 {
 		node.Tests = b.Out.Add("tests/nodes/"+node.Stem()+".json", owntests.Encode(n.Tests))
@@ -61,25 +61,26 @@ func (b Builder) Add(ctx context.Context, n project.PlannedNode) (release.Node, 
 	node.Butane = b.Out.Add("ignition/"+node.Stem()+".bu", config.Butane)
 	node.Ignition = b.Out.Add("ignition/"+node.Stem()+".ign", config.Ignition)
 	if node.KubeletMode == release.SelfHosted {
-		node.Kubelet.Pod, err = b.addKubeletPod(ctx, n, m.layers, "self-hosted/"+node.Stem())
+		node.Kubelet.Pod, err = b.addKubeletPod(ctx, n, c.layers, "self-hosted/"+node.Stem())
 	}
-	return node, err
+	machines, machineErr := b.addMachines(c, node, config)
+	return node, machines, errors.Join(err, machineErr)
 }
 
 // Settings returns the files of the layer with a node's settings. They do not depend on the bytes of any layer image.
 func (b Builder) Settings(n project.PlannedNode) (*tree.Tree, error) {
-	m := b.machine(n)
-	ours, config, err := b.render(n, m)
+	c := b.checker(n)
+	ours, config, err := b.render(n, c)
 	if err != nil {
 		return nil, err
 	}
-	files, err := ignition.SettingsOf(ours, config, m.os.Base)
+	files, err := ignition.SettingsOf(ours, config, c.os.Base)
 	return files, n.At.Key("updateSettings").Wrap(err)
 }
 
-func (b Builder) machine(n project.PlannedNode) machine {
+func (b Builder) checker(n project.PlannedNode) checker {
 	unused := func(l sysext.Layer) bool { return !slices.Contains(n.Layers, l.ID) }
-	m := machine{
+	c := checker{
 		node:    describe(n, b.Assembled.Arch),
 		os:      b.Assembled.OS.With(n.FlatcarExtensions),
 		layers:  slices.DeleteFunc(slices.Clone(b.Assembled.Layers), unused),
@@ -87,13 +88,13 @@ func (b Builder) machine(n project.PlannedNode) machine {
 		allowed: n.Allowed,
 	}
 	if n.Kubernetes != nil {
-		m.kubelet = &n.Kubernetes.Plan
+		c.kubelet = &n.Kubernetes.Plan
 	}
-	return m
+	return c
 }
 
-// machine is what a user's static pods and snippets are checked against.
-type machine struct {
+// checker has what a user's static pods and snippets are checked against.
+type checker struct {
 	node   release.Node
 	os     osprofile.Profile
 	layers []sysext.Layer
@@ -105,8 +106,8 @@ type machine struct {
 }
 
 // decide judges the findings that the node does not allow.
-func (m machine) decide(findings []check.Finding) error {
-	return m.judge.Decide(m.allowed.Sift(findings))
+func (c checker) decide(findings []check.Finding) error {
+	return c.judge.Decide(c.allowed.Sift(findings))
 }
 
 // describe returns a node's entry for release.json, without its files.
@@ -146,20 +147,20 @@ func describe(n project.PlannedNode, a arch.Arch) release.Node {
 }
 
 // render reports the faults of the node's static pods and those of its snippets together.
-func (b Builder) render(n project.PlannedNode, m machine) (ignition.Node, ignition.Config, error) {
-	manifests, podErr := m.loadStaticPods(b.Project, n.StaticPods, n.At.Key("staticPods"))
+func (b Builder) render(n project.PlannedNode, c checker) (ignition.Node, ignition.Config, error) {
+	manifests, podErr := c.loadStaticPods(b.Project, n.StaticPods, n.At.Key("staticPods"))
 	ours := ignition.Node{
 		Name:       n.Name,
 		URL:        b.Release.URL,
-		Layers:     b.Release.LayersOf(m.node),
+		Layers:     b.Release.LayersOf(c.node),
 		StaticPods: manifests,
-		OSUpdates:  m.node.OSUpdates,
+		OSUpdates:  c.node.OSUpdates,
 		Updates:    n.Updates,
 		RollBack:   n.RollBack,
 		Keys:       b.Project.Signing.Keys,
-		Settings:   m.node.Settings,
-		Kubelet:    m.kubelet,
-		Files:      n.Site.Files(slices.ContainsFunc(m.layers, hasChrony)),
+		Settings:   c.node.Settings,
+		Kubelet:    c.kubelet,
+		Files:      n.Site.Files(slices.ContainsFunc(c.layers, hasChrony)),
 
 		Proxy:       n.Site.Proxy,
 		Authorities: n.Site.Authorities,
@@ -173,13 +174,13 @@ func (b Builder) render(n project.PlannedNode, m machine) (ignition.Node, igniti
 	if len(n.FlatcarExtensions) > 0 {
 		ours.Files[hostpath.OptionalExtensions] = strings.Join(n.FlatcarExtensions, "\n") + "\n"
 	}
-	sandbox := preload.Sandbox(b.Locked.Layers[m.node.Preload].Inputs[m.node.Arch])
-	if err := m.addRuntime(n.Node, sandbox, &ours); err != nil {
+	sandbox := preload.Sandbox(b.Locked.Layers[c.node.Preload].Inputs[c.node.Arch])
+	if err := c.addRuntime(n.Node, sandbox, &ours); err != nil {
 		return ours, ignition.Config{}, errors.Join(podErr, err)
 	}
 	config, err := ignition.Render(ours)
 	if err == nil {
-		config, err = m.addSnippets(b.Project, n.Node, config)
+		config, err = c.addSnippets(b.Project, n.Node, config)
 	}
 	return ours, config, errors.Join(podErr, err)
 }

@@ -14,17 +14,17 @@ import (
 )
 
 // addRuntime adds containerd's config and the credential providers to a node, after seeing that it has their programs.
-func (m machine) addRuntime(n project.Node, sandbox string, ours *ignition.Node) error {
+func (c checker) addRuntime(n project.Node, sandbox string, ours *ignition.Node) error {
 	settings := containerd.Settings{Runtimes: n.Offers.Runtimes, HasHosts: len(n.Site.Hosts) > 0, Sandbox: sandbox, Own: n.Site.Containerd}
-	hasProviders := m.kubelet != nil && len(n.Offers.CredentialProviders) > 0
+	hasProviders := c.kubelet != nil && len(n.Offers.CredentialProviders) > 0
 	if settings.IsZero() && !hasProviders {
 		return nil
 	}
-	files, err := check.Merge(m.os, m.layers)
+	files, err := check.Merge(c.os, c.layers)
 	if err != nil {
 		return err
 	}
-	if err := m.decide(missingPrograms(files, n.Offers)); err != nil {
+	if err := c.decide(missingPrograms(files, n.Offers)); err != nil {
 		return err
 	}
 	if hasProviders {
@@ -35,7 +35,7 @@ func (m machine) addRuntime(n project.Node, sandbox string, ours *ignition.Node)
 	if settings.IsZero() {
 		return nil
 	}
-	base := []byte(m.os.ContainerdConfig)
+	base := []byte(c.os.ContainerdConfig)
 	if file, from := files.Top(hostpath.ContainerdDefaults); from.Layer != nil {
 		if base, err = check.Text(file); err != nil {
 			return err

@@ -12,19 +12,19 @@ import (
 )
 
 // loadStaticPods returns the manifests that the list at a place names, by their file names on the node.
-func (m machine) loadStaticPods(p *project.Project, names []string, at yamlfile.Place) (map[string]string, error) {
+func (c checker) loadStaticPods(p *project.Project, names []string, at yamlfile.Place) (map[string]string, error) {
 	manifests := map[string]string{}
 	if len(names) == 0 {
 		return manifests, nil
 	}
-	files, err := check.Merge(m.os, m.layers)
+	files, err := check.Merge(c.os, c.layers)
 	if err != nil {
 		return nil, err
 	}
 	node := pods.Node{
 		Files:      files,
-		PodNetwork: m.node.KubeletMode == release.Standalone,
-		PluginDir:  m.node.Kubelet.PluginDir,
+		PodNetwork: c.node.KubeletMode == release.Standalone,
+		PluginDir:  c.node.Kubelet.PluginDir,
 		Secrets:    p.Secrets(),
 	}
 	var podNames []string
@@ -47,6 +47,6 @@ func (m machine) loadStaticPods(p *project.Project, names []string, at yamlfile.
 			findings = append(findings, pod.Check(node)...)
 		}
 	}
-	errs = append(errs, m.decide(findings))
+	errs = append(errs, c.decide(findings))
 	return manifests, errors.Join(errs...)
 }

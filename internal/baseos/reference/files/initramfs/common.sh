@@ -8,6 +8,10 @@ defaults=/usr/share/flatcar/etc
 
 first_boot() { grep -q 'flatcar\.first_boot=' /proc/cmdline; }
 merges_early() { [ -e /usr/lib/confexts/00-flatcar-default.raw ]; }
+diskless() { [ -e /usr.squashfs ]; }
+
+# argument NAME prints the last value that the kernel's command line has for it.
+argument() { tr ' ' '\n' </proc/cmdline | sed -n "s/^$1=//p" | tail -n 1; }
 
 # partition LABEL prints the device, once the kernel has found it.
 partition() {
@@ -23,9 +27,18 @@ partition() {
 	return 1
 }
 
-# ignition STAGE always names QEMU's platform. With any other, Ignition would call a cloud's metadata address.
+# mount_usr DIR
+mount_usr() {
+	if diskless; then image=/usr.squashfs; else image=$(partition USR-A); fi
+	mount -t squashfs -o ro "$image" "$1"
+}
+
+# platform prints one whose user-data is on the machine itself. With any other, Ignition would call a cloud's metadata address.
+platform() { if [ "$(argument flatcar.oem.id)" = proxmoxve ]; then echo proxmoxve; else echo qemu; fi; }
+
+# ignition STAGE
 ignition() {
-	/usr/lib/ignition/bin/ignition --platform=qemu --root=/sysroot --stage="$1" --log-to-stdout 2>&1 | tee -a /run/ignition.log || {
+	/usr/lib/ignition/bin/ignition --platform="$(platform)" --root=/sysroot --stage="$1" --log-to-stdout 2>&1 | tee -a /run/ignition.log || {
 		ignition_failed=yes
 		return 1
 	}
