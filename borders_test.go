@@ -11,7 +11,7 @@ import (
 
 const module = "github.com/imgctl/imgctl"
 
-// rows is the layout of docs/architecture.md. A package may import those of its own row and of later rows.
+// rows is the layout of docs/contributing/architecture.md. A package may import those of its own row and of later rows.
 var rows = [][]string{
 	{"cmd", "magefiles", "examples", "internal/cli"},
 	{"internal/pipeline"},
@@ -42,7 +42,7 @@ func rowOf(t *testing.T, pkg string) int {
 	}
 	row := slices.IndexFunc(rows, func(folders []string) bool { return slices.ContainsFunc(folders, holds) })
 	if row < 0 {
-		t.Fatalf("%s is in no folder of the layout; move it into one, or add its folder here and to docs/architecture.md", pkg)
+		t.Fatalf("%s is in no folder of the layout; move it into one, or add its folder here and to docs/contributing/architecture.md", pkg)
 	}
 	return row
 }
@@ -74,7 +74,7 @@ func TestImportsPointDown(t *testing.T) {
 }
 
 func TestArchitecturePageNamesEveryPackage(t *testing.T) {
-	page, err := os.ReadFile("docs/architecture.md")
+	page, err := os.ReadFile("docs/contributing/architecture.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,7 +84,7 @@ func TestArchitecturePageNamesEveryPackage(t *testing.T) {
 		folder := strings.TrimPrefix(pkg, module+"/")
 		named := strings.Contains(table, "`"+folder+"`") || strings.Contains(table, "`"+path.Base(folder)+"`")
 		if !named && pkg != module {
-			t.Errorf("the table in docs/architecture.md lacks %s", folder)
+			t.Errorf("the table in docs/contributing/architecture.md lacks %s", folder)
 		}
 	}
 }

@@ -16,7 +16,19 @@ import (
 )
 
 // Test runs the tests that boot no VM.
-func Test() error { return sh.RunV("go", "test", "-timeout=25m", "./...") }
+func Test() error { return goTest("-timeout=25m", "./...") }
+
+// goTest is `go test` with a summary, which lists each skipped test with its reason.
+func goTest(args ...string) error {
+	runner, err := tool("gotestsum")
+	if err != nil {
+		return err
+	}
+	return sh.RunV(runner, append([]string{"--format-hide-empty-pkg", "--"}, args...)...)
+}
+
+// tool returns the path of a program of the module in tools/, which keeps its dependencies out of our go.mod.
+func tool(name string) (string, error) { return sh.Output("go", "-C", "tools", "tool", "-n", name) }
 
 // Race runs the quick tests under the race detector, which needs a C compiler.
 func Race() error { return race("./...") }
@@ -42,13 +54,12 @@ func race(packages ...string) error {
 
 // VMTest runs the slow tests of imgctl: its controls in guests, the path for Flatcar, real kubelets and storage servers.
 func VMTest() error {
-	return sh.RunV("go", "test", "-tags=vm", "-p=1", "-count=1", "-timeout=3h", "-run=^TestVM", "./...")
+	return goTest("-tags=vm", "-p=1", "-count=1", "-timeout=3h", "-run=^TestVM", "./...")
 }
 
 // Lint runs go vet and golangci-lint on all code, and compiles the program for macOS.
 func Lint() error {
-	// The linter has a module of its own, so that the linter's dependencies stay out of our go.mod.
-	linter, err := sh.Output("go", "-C", "tools", "tool", "-n", "golangci-lint")
+	linter, err := tool("golangci-lint")
 	if err != nil {
 		return err
 	}

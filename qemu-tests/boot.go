@@ -1,6 +1,7 @@
 package qemutests
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/http"
@@ -22,6 +23,10 @@ type Start struct {
 	// Platform is that of the node's disk image.
 	Platform images.Platform
 	Machine  release.Machine
+	// UserData takes the place of the node's config.
+	UserData []byte
+	// Published is a directory that answers at the project's address, before the build does.
+	Published string
 }
 
 // disk returns the disk image to start from, which is empty for the OS's own.
@@ -43,8 +48,9 @@ func (s Start) open(ctx context.Context, r *rig, disk release.DiskImage) (site *
 		return r.openBaked(ctx, disk, Launch{Machine: s.Machine})
 	}
 	spec = r.ownSpec()
+	spec.UserData = s.UserData
 	files := http.NewServeMux()
-	files.Handle("/", serving(r.built).Files)
+	files.Handle("/", guest.Dirs(cmp.Or(s.Published, r.built.Dist.Dir), r.built.Dist.Dir))
 	if s.Machine.Name != "" {
 		spec.Machine = s.Machine
 		if spec.UserData, err = r.built.Dist.Read(s.Machine.Ignition); err != nil {

@@ -111,8 +111,9 @@ func updateFaults(ctx context.Context, r *rig) error {
 	// The name of an unfinished download starts with ".#", or from systemd 260 on with ".sysupdate.partial.".
 	halfDownloaded := `test -n "$(find ` + hostpath.ExtensionImage("probe", "") + ` -type f -name '.*' -size +500k)"`
 	// A try that leaves these files as they were cannot change the next boot, so one reboot stands for all such tries.
-	const files = "find " + hostpath.ExtensionImages + " " + hostpath.ExtensionLinks + ` /etc/sysupdate.* -printf '%p %l\n' \
-		-type f -exec cksum {} +`
+	// The ledger has a signature of its own, so the node hears it whatever is wrong with the feed.
+	const files = "find " + hostpath.ExtensionImages + " " + hostpath.ExtensionLinks + ` /etc/sysupdate.* ! -name .ledger \
+		-printf '%p %l\n' -type f -exec cksum {} +`
 	untouched := g.Does(files + " | diff /run/files -")
 	const (
 		nothing = " changes no file of the layer"

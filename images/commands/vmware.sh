@@ -3,7 +3,7 @@
 machine=${MACHINE:-$name-1}
 
 if [ -z "$(govc find / -type m -name "$name")" ]; then
-	govc import.ova -m -name "$name" -net "$GOVC_NETWORK" "$disk"
+	govc import.ova -name "$name" -net "$GOVC_NETWORK" "$disk"
 	govc vm.markastemplate "$name"
 fi
 govc vm.clone -vm "$name" -on=false ${MAC:+-net "$GOVC_NETWORK" -net.adapter vmxnet3 -net.address "$MAC"} "$machine"

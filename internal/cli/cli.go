@@ -91,14 +91,20 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "work in `DIR`")
-	for _, cmd := range []*cobra.Command{
-		a.initCommand(), a.lockCommand(), a.buildCommand(), a.packCommand(), a.ignitionCommand(), a.imageCommand(), a.testCommand(),
-		a.keygenCommand(), a.publishCommand(), a.releaseCommand(), a.verifyCommand(), a.inspectCommand(), a.diffCommand(),
-		a.kubeEnvCommand(), a.bootCommand(), a.listCommand(), a.doctorCommand(), a.cacheCommand(), a.schemaCommand(), a.versionCommand(),
-	} {
-		a.guard(cmd)
-		root.AddCommand(cmd)
+	addGroup := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			a.guard(cmd)
+			root.AddCommand(cmd)
+		}
 	}
+	addGroup("Set up a project", a.initCommand(), a.listCommand(), a.schemaCommand(), a.kubeEnvCommand())
+	addGroup("Build", a.lockCommand(), a.buildCommand(), a.imageCommand(), a.packCommand())
+	addGroup("Test and look inside", a.testCommand(), a.bootCommand(), a.inspectCommand(), a.diffCommand())
+	addGroup("Publish and roll out", a.keygenCommand(), a.publishCommand(), a.releaseCommand(), a.verifyCommand())
+	addGroup("Start machines", a.ignitionCommand())
+	addGroup("Look after this host", a.doctorCommand(), a.cacheCommand(), a.versionCommand())
 	a.addCompletion(root)
 	return root
 }

@@ -91,6 +91,6 @@ func TestGCEHasNoDiskForARM(t *testing.T) {
 
 func TestClusterAPIRecipeNamesItsFeatureGates(t *testing.T) {
 	t.Parallel()
-	_, recipe, _ := strings.Cut(read(t, repository+"/docs/nodes.md"), "### Cluster API")
+	recipe := read(t, repository+"/docs/guides/cluster-api.md")
 	testenv.Contains(t, recipe, "`EXP_KUBEADM_BOOTSTRAP_FORMAT_IGNITION=true`", "`EXP_BOOTSTRAP_FORMAT_IGNITION=true`")
 }

@@ -22,6 +22,7 @@ var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 // An example is a layer.yaml, a Butane snippet, an imgctl.yaml, or some keys of one.
 func TestEveryYAMLExampleInTheManualBuilds(t *testing.T) {
 	t.Parallel()
+	testenv.NeedMicromamba(t)
 	s := newSite(t)
 	s.files.Store("/tool-1.2.3-linux-amd64", toolScript)
 	s.files.Store("/tool-1.2.3.sha256", digest.Of([]byte(toolScript)).String())
@@ -43,7 +44,7 @@ func TestEveryYAMLExampleInTheManualBuilds(t *testing.T) {
 	p.Write("corp-ca.pem", ca.PEM)
 	p.Write("extra.toml", "version = 2\n")
 	built := 0
-	for _, page := range glob(t, "README.md", "docs/*.md") {
+	for _, page := range glob(t, "README.md", "docs/*.md", "docs/guides/*.md") {
 		for _, block := range yamlBlock.FindAllStringSubmatch(read(t, page), -1) {
 			text := block[1]
 			has := func(key string) bool { return strings.Contains("\n"+block[1], "\n"+key+":") }
@@ -75,6 +76,7 @@ func TestEveryYAMLExampleInTheManualBuilds(t *testing.T) {
 
 func TestExampleProjects(t *testing.T) {
 	t.Parallel()
+	testenv.NeedMicromamba(t)
 	example := func(name string) *testenv.Project {
 		p := testenv.NewSharedProject(t)
 		must(t, os.CopyFS(p.Dir, os.DirFS(filepath.Join(repository, "examples", name))))

@@ -164,6 +164,8 @@ func TestAMachineIsItsNodeWithValuesOfItsOwn(t *testing.T) {
 	p.Run("ignition --machine plain --merge name.bu", 2, "/etc/hostname")
 	p.Run("boot --machine bonded", 2, "imgctl image metal")
 	p.Run("boot --machine plain worker", 2, "leave NODE out")
+	p.Run("boot worker --published dist", 2, "nothing is published")
+	p.Run("boot worker --user-data imgctl.yaml", 2, "imgctl.yaml")
 	p.Write("join.yaml", "apiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\nnodeRegistration: {name: other}\n")
 	p.Run("ignition --machine plain --kubeadm-config join.yaml", 2, "join.yaml:3")
 }

@@ -60,7 +60,7 @@ func helpPages(t *testing.T, words ...string) (pages string) {
 	text, _, _ := strings.Cut(help.String(), "\nGlobal Flags:")
 	title := strings.Join(append([]string{"imgctl"}, words...), " ")
 	pages = fmt.Sprintf("\n## %s\n\n```\n%s```\n", title, helpFlag.ReplaceAllString(text, ""))
-	_, list, _ := strings.Cut(text, "Available Commands:")
+	_, list, _ := strings.Cut(text, "\nExamples:\n")
 	for _, match := range listedCommand.FindAllStringSubmatch(list, -1) {
 		if match[1] != "help" && (len(words) == 0 || words[0] != "completion") {
 			pages += helpPages(t, append(slices.Clip(words), match[1])...)
@@ -138,7 +138,7 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 		plain := notInAnchor.ReplaceAllString(strings.ToLower(read(t, page)), "")
 		return strings.Contains(strings.ReplaceAll(plain, " ", "-"), "#-"+anchor+"\n")
 	}
-	for _, page := range glob(t, "README.md", "docs/*.md", "examples/*/README.md") {
+	for _, page := range glob(t, "README.md", "docs/*.md", "docs/*/*.md", "examples/*/README.md") {
 		for _, link := range pageLink.FindAllStringSubmatch(read(t, page), -1) {
 			target := page
 			if link[1] != "" {

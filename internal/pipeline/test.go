@@ -69,7 +69,7 @@ func Test(ctx context.Context, env source.Env, projectDir string, options TestOp
 // Boot starts one node of the last build, and hands over its shell. With a platform, the node starts from its disk image.
 // With a machine's name, that machine decides the node.
 func Boot(ctx context.Context, env source.Env, projectDir string, options BootOptions, use qemutests.Use) error {
-	start := qemutests.Start{Platform: options.Platform}
+	start := options.Start
 	if options.Machine != "" {
 		built, err := dist.Open(dist.Dir(projectDir))
 		if err != nil {
@@ -90,8 +90,9 @@ func Boot(ctx context.Context, env source.Env, projectDir string, options BootOp
 // BootOptions choose what Boot starts, and from what.
 type BootOptions struct {
 	TestOptions
-	Platform images.Platform
-	Machine  string
+	Start qemutests.Start
+	// Machine, if set, names the one for Start.
+	Machine string
 }
 
 // testRequest returns a request that lacks only its suite.

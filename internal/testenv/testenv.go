@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -61,6 +62,7 @@ func Unsquashfs(tb testing.TB, args ...string) string {
 // Conda returns the path of a program that needs nothing but its own package of conda-forge.
 func Conda(tb testing.TB, request, program string) string {
 	tb.Helper()
+	NeedMicromamba(tb)
 	ctx, env := tb.Context(), Shared(tb)
 	dir, err := env.Cache.Dir(ctx, "test-programs", digest.OfStrings(request), func(dir string) error {
 		pin, err := conda.Resolve(ctx, env, request, arch.Host())
@@ -79,4 +81,17 @@ func Conda(tb testing.TB, request, program string) string {
 	})
 	must(tb, err)
 	return filepath.Join(dir, program)
+}
+
+// NeedMicromamba skips a test on a host that cannot fetch from conda-forge. In CI it fails the test.
+func NeedMicromamba(tb testing.TB) {
+	tb.Helper()
+	if _, err := exec.LookPath("micromamba"); err == nil {
+		return
+	}
+	const reason = "this test takes packages from conda-forge, and micromamba is not on the PATH"
+	if os.Getenv("CI") != "" {
+		tb.Fatal(reason + "; install it, since CI skips nothing")
+	}
+	tb.Skip(reason)
 }

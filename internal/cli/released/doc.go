@@ -4,5 +4,5 @@
 //   - testdata/stored has a project, a build, evidence and a feed as commit 15f0028 wrote them.
 //   - testdata/interface lists the commands, flags, keys, mage targets and Go names of that commit.
 //
-// Only the golden files are ever rewritten. docs/testing.md has the command.
+// Only the golden files are ever rewritten. docs/contributing/tests.md has the command.
 package released

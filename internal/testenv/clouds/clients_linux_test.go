@@ -18,6 +18,7 @@ import (
 // The folder has moved since it was made, so its scripts must be given to its bin/python as an argument.
 func condaEnvironment(t *testing.T, packages ...string) string {
 	t.Helper()
+	testenv.NeedMicromamba(t)
 	store := testenv.Shared(t).Cache
 	dir, err := store.Dir(t.Context(), "test-programs", digest.OfStrings(packages...), func(dir string) error {
 		root, release, err := store.Scratch()

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	govc "github.com/vmware/govmomi/cli"
+	_ "github.com/vmware/govmomi/cli/device"
 	_ "github.com/vmware/govmomi/cli/importx"
 	_ "github.com/vmware/govmomi/cli/object"
 	_ "github.com/vmware/govmomi/cli/vm"
@@ -54,9 +55,11 @@ func TestVMScriptForVMware(t *testing.T) {
 	out, err := s.try(`set -e; govc vm.info -e m11; govc device.info -vm m11 'ethernet-*' 'disk-*'
 		govc vm.info -e m11 | awk '$1 == "guestinfo.ignition.config.data:" { print $2 }' | base64 -d | gzip -d
 		govc object.collect -json /DC0/vm/imgctl-* config.vAppConfig`)
-	must(t, err)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
 	testenv.Contains(t, out, "poweredOn", "gz+base64", userData, "00:50:56:00:00:11", "VirtualDisk",
-		`"guestinfo.ignition.config.data.encoding"`, "com.vmware.guestInfo")
+		`"guestinfo.ignition.config.data.encoding"`)
 
 	if out, err := s.try(script, "MACHINE=m11"); err == nil {
 		t.Errorf("the simulator has taken a second machine of one name:\n%s", out)
