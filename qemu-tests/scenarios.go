@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/fault"
@@ -57,9 +58,16 @@ func runScenarios(ctx context.Context, run *suiteRun, nodes []release.Node, prep
 	// After an error no job starts, but those that run are left to end. A node whose workers fail a check stops no other.
 	var group errgroup.Group
 	var stopped, setupFailed atomic.Bool
-	group.SetLimit(run.jobs())
+	places := semaphore.NewWeighted(int64(run.jobs()))
 	for _, job := range jobs {
+		takes := int64(1)
+		if job[0].scenario.heavy {
+			takes = int64(min(2, run.jobs()))
+		}
+		// Each job ends with the context, so this wait does too.
+		_ = places.Acquire(context.WithoutCancel(ctx), takes)
 		group.Go(func() error {
+			defer places.Release(takes)
 			if stopped.Load() {
 				return nil
 			}

@@ -35,6 +35,8 @@ type scenario struct {
 	onWorkers func(context.Context, *rig, *workers) error
 	// platform, if set, limits the scenario to the nodes that have a disk image for that platform.
 	platform images.Platform
+	// heavy is set for a scenario of a light suite that takes two cores.
+	heavy bool
 	// tests is the file that the scenario runs, if it is of the user's tests.
 	tests release.File
 }
@@ -169,9 +171,9 @@ var suites = []suite{
 			{name: "versions", run: updateVersions},
 			{name: "faults", run: updateFaults},
 			{name: "minor", run: updateMinor},
-			{name: "control-plane", run: updateControlPlane},
 			{name: "channels", run: updateChannels},
 			{name: "roll-back", run: updateRollBack},
+			{name: "control-plane", run: updateControlPlane, heavy: true},
 		},
 	},
 	{

@@ -2,7 +2,6 @@ package qemutests
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/imgctl/imgctl/internal/kube/kubelet"
 	"github.com/imgctl/imgctl/internal/lab/guest"
 	"github.com/imgctl/imgctl/internal/lab/standin"
-	"github.com/imgctl/imgctl/internal/project"
 )
 
 // upgradeConfig takes a version. It differs from the defaults only in what an emulated guest without add-ons needs.
@@ -28,25 +26,16 @@ apply:
 
 // updateControlPlane takes a control plane from the minor before the project's to the project's own layer, by the manual's steps.
 func updateControlPlane(ctx context.Context, r *rig) error {
-	p, err := r.newPublisher(ctx)
+	p, old, next, err := publishTwoMinors(ctx, r, "{plane: {updates: stage, kubelet: {mode: kubeadm, role: control-plane}}}")
 	if err != nil {
 		return err
 	}
 	id := r.node.Kubelet.Layer
 	version := r.kubernetes().Version
-	files := map[string]string{project.Name: bothKeys + "nodes: {plane: {updates: stage, kubelet: {mode: kubeadm, role: control-plane}}}"}
-	old, err := p.release(otherKubernetes(kubelet.Previous(version)), files)
-	if err != nil {
-		return err
-	}
-	next, err := p.release(sameLayers, files)
-	if err != nil {
-		return err
-	}
 	content := guest.Content{Files: p.files(old), Images: standin.Images{}}
 	for _, b := range []builtProject{old, next} {
 		servers, err := kubernetesOf(b.Dist.Release, b.firstNode()).ServerImages(ctx, r.env, r.node.Arch)
-		if err := errors.Join(err, p.publish(b)); err != nil {
+		if err != nil {
 			return err
 		}
 		maps.Copy(content.Images, servers)
@@ -57,7 +46,7 @@ func updateControlPlane(ctx context.Context, r *rig) error {
 	}
 	config := initConfig{version: old.layer(id).Version}
 	launch := Launch{Cluster: join.Request{KubeadmConfig: join.Input{Name: "init.yaml", Data: []byte(config.String())}}}
-	g, err := r.boot(c.site, old, "plane", launch, guest.Spec{Name: "plane"})
+	g, err := r.boot(c.site, old, "plane", launch, guest.Spec{Name: "plane", Heavy: true})
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package qemutests
 
 import (
 	"context"
+	"errors"
 
 	"github.com/imgctl/imgctl/internal/artifact/feed"
 	"github.com/imgctl/imgctl/internal/base/hostpath"
@@ -10,28 +11,29 @@ import (
 	"github.com/imgctl/imgctl/internal/project"
 )
 
+// publishTwoMinors builds and publishes some nodes with the minor before the project's, and then with the project's own layer.
+func publishTwoMinors(ctx context.Context, r *rig, nodes string) (p *publisher, old, next builtProject, err error) {
+	if p, err = r.newPublisher(ctx); err != nil {
+		return nil, old, next, err
+	}
+	files := map[string]string{project.Name: bothKeys + "nodes: " + nodes}
+	if old, err = p.release(otherKubernetes(kubelet.Previous(r.kubernetes().Version)), files); err != nil {
+		return nil, old, next, err
+	}
+	if next, err = p.release(sameLayers, files); err != nil {
+		return nil, old, next, err
+	}
+	return p, old, next, errors.Join(p.publish(old), p.publish(next))
+}
+
 // updateMinor takes a kubeadm worker from the minor before the project's to the project's own layer, by the manual's steps.
 func updateMinor(ctx context.Context, r *rig) error {
-	p, err := r.newPublisher(ctx)
+	p, old, next, err := publishTwoMinors(ctx, r, "{worker: {updates: stage, rollBack: true, kubelet: {mode: kubeadm}}}")
 	if err != nil {
 		return err
 	}
 	id := r.node.Kubelet.Layer
 	version := r.kubernetes().Version
-	files := map[string]string{project.Name: bothKeys + "nodes: {worker: {updates: stage, rollBack: true, kubelet: {mode: kubeadm}}}"}
-	old, err := p.release(otherKubernetes(kubelet.Previous(version)), files)
-	if err != nil {
-		return err
-	}
-	next, err := p.release(sameLayers, files)
-	if err != nil {
-		return err
-	}
-	for _, b := range []builtProject{old, next} {
-		if err := p.publish(b); err != nil {
-			return err
-		}
-	}
 	c, err := r.openCluster(ctx, guest.Content{Files: p.files(old)})
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -194,6 +195,19 @@ func TestUserDataOfAllMachinesIsPrivate(t *testing.T) {
 		testenv.Contains(t, plainText(t, p.Read("private/"+name+".ign")), joinToken, "/etc/hostname:\n"+name+"\n")
 	}
 	testenv.Lacks(t, p.Read("private/b.ign"), "https://nodes")
+
+	// The script of an earlier release still finds the user-data of that release.
+	p.Write("machines.yaml", "c: {node: metal, mac: '52:54:00:aa:00:03'}")
+	p.Run("build", 0)
+	p.Run(all+"private", 0)
+	earlier := p.Read("private/c.ign")
+	pinned := regexp.MustCompile(`by-digest/\w+\.ign`).FindString(p.Read("dist/pxe/boot.ipxe"))
+	p.Edit("tool/layer.yaml", "1.34.3", "1.34.4")
+	p.Run("build", 0)
+	p.Run(all+"private", 0)
+	if p.Read("private/"+pinned) != earlier || p.Read("private/c.ign") == earlier {
+		t.Errorf("%s is not the earlier user-data, or c.ign still is", pinned)
+	}
 }
 
 func TestEachMachineBootsTheReleaseOfItsChannel(t *testing.T) {

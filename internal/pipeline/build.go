@@ -95,7 +95,7 @@ func (b building) addAll(ctx context.Context) (release.Release, error) {
 		}
 	}
 	slices.SortFunc(r.Machines, func(a, b release.Machine) int { return strings.Compare(a.Name, b.Name) })
-	if script := p.NetbootScript(); script != nil {
+	if script := p.NetbootScript(r.Machines); script != nil {
 		r.NetbootScript = b.out.Add(netboot.ScriptPath, script)
 	}
 	var runtimes []string

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/imgctl/imgctl/ignition"
+	"github.com/imgctl/imgctl/internal/artifact/netboot"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/arch"
 	"github.com/imgctl/imgctl/internal/base/fault"
@@ -99,21 +100,27 @@ func WriteUserData(
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fault.Input.Errorf("%w; give -o a folder that you can write", err)
-	}
 	for i, m := range machines {
-		name := filepath.Join(dir, m.Name+".ign")
-		// A file that is there already must not pass its mode on.
-		err := os.Remove(name)
-		if err == nil || errors.Is(err, fs.ErrNotExist) {
-			err = os.WriteFile(name, configs[i].Ignition, 0o600)
+		err := writePrivate(filepath.Join(dir, netboot.UserDataName(m)), configs[i].Ignition)
+		if err == nil && m.Netboot {
+			err = writePrivate(filepath.Join(dir, netboot.PinnedUserDataName(m)), configs[i].Ignition)
 		}
 		if err != nil {
 			return fault.Input.Errorf("%w; give -o a folder that you can write", err)
 		}
 	}
 	return nil
+}
+
+func writePrivate(name string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	// A file that is there already must not pass its mode on.
+	if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.WriteFile(name, data, 0o600)
 }
 
 // checkPrivate refuses a folder whose files would be published: one in a build, or in a destination.

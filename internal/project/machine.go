@@ -82,14 +82,12 @@ func (m Machine) validateOn(n Node) error {
 }
 
 // NetbootScript returns the iPXE script of the machines that start by PXE, or nil if there is none.
-func (p *Project) NetbootScript() []byte {
+// built has the entries of all machines in release.json, which are in the same order.
+func (p *Project) NetbootScript(built []release.Machine) []byte {
 	var all []netboot.Machine
-	for _, m := range p.Machines {
+	for i, m := range p.Machines {
 		if m.Netboot {
-			all = append(all, netboot.Machine{
-				Name: m.Name, MACs: m.MACTexts(), Node: release.Node{Name: m.Node, Arch: m.Arch},
-				IP: m.InitrdIP(), Install: m.Install, Wipe: m.Wipe,
-			})
+			all = append(all, netboot.Machine{Built: built[i], IP: m.InitrdIP(), Install: m.Install, Wipe: m.Wipe})
 		}
 	}
 	if len(all) == 0 {

@@ -25,11 +25,17 @@ func InitrdPath(a arch.Arch) string { return release.NetbootDir + "initrd-" + a.
 // InstallerPath is that of the config which installs a node.
 func InstallerPath(n release.Node) string { return release.NetbootDir + "install-" + n.Stem() + ".ign" }
 
+// UserDataName is that of a machine's file in a folder of user-data.
+func UserDataName(m release.Machine) string { return m.Name + ".ign" }
+
+// PinnedUserDataName is that of a copy which later builds leave alone. With it, a machine keeps to its channel's release.
+func PinnedUserDataName(m release.Machine) string {
+	return "by-digest/" + m.Ignition.SHA256.String() + ".ign"
+}
+
 // Machine is what a script says of one machine. None of its texts has a space, or a character that iPXE would expand.
 type Machine struct {
-	Name string
-	MACs []string
-	Node release.Node
+	Built release.Machine
 	// IP is the value of the kernel's ip=, or empty for DHCP.
 	IP string
 	// Install is empty for a machine that runs from memory.
@@ -50,7 +56,6 @@ const scriptStart = `#!ipxe
 # Boots the machines of one release. The script boot.ipxe at the top of the destination sets imgctl-release and comes here.
 # A site's own script may first set imgctl-user-data, the address of a folder of "imgctl ignition --all-machines",
 # and imgctl-arguments, which are added to the kernel's.
-isset ${imgctl-user-data} || set imgctl-user-data ${imgctl-release}/machines
 ` + pick
 
 // The first disk of a BIOS machine may have any system on it, which must not keep a wipe from happening.
@@ -59,28 +64,37 @@ const (
 	bootInstalledBIOS = "iseq ${platform} pcbios && sanboot --no-describe --drive 0x80 ||\n"
 )
 
+// chooseConfig takes the path of a machine's published config, and its two names in a folder of user-data.
+const chooseConfig = `set imgctl-config ${imgctl-release}/%s
+isset ${imgctl-user-data} && set imgctl-config ${imgctl-user-data}/%s ||
+set imgctl-pinned ${imgctl-user-data}/%s
+isset ${imgctl-user-data} && imgfetch --name probe ${imgctl-pinned} && imgfree probe && set imgctl-config ${imgctl-pinned} ||
+`
+
 // Script returns the script of a release with some machines.
 func Script(machines []Machine) []byte {
 	var script strings.Builder
 	script.WriteString(scriptStart)
 	for _, m := range machines {
-		fmt.Fprintf(&script, "\n# %s\n", m.Name)
-		writeLabels(&script, m.MACs)
+		fmt.Fprintf(&script, "\n# %s\n", m.Built.Name)
+		writeLabels(&script, m.Built.MACs)
 		if m.Install != "" {
 			script.WriteString(bootInstalledEFI)
 		}
 		if m.Install != "" && !m.Wipe {
 			script.WriteString(bootInstalledBIOS)
 		}
-		fmt.Fprintf(&script, "kernel ${imgctl-release}/%s initrd=initrd %s ${imgctl-arguments}\n", KernelPath(m.Node.Arch), m.arguments())
-		fmt.Fprintf(&script, "initrd --name initrd ${imgctl-release}/%s\nboot\n", InitrdPath(m.Node.Arch))
+		fmt.Fprintf(&script, chooseConfig, m.Built.Ignition.Path, UserDataName(m.Built), PinnedUserDataName(m.Built))
+		fmt.Fprintf(&script, "kernel ${imgctl-release}/%s initrd=initrd %s ${imgctl-arguments}\n",
+			KernelPath(m.Built.Arch), m.arguments())
+		fmt.Fprintf(&script, "initrd --name initrd ${imgctl-release}/%s\nboot\n", InitrdPath(m.Built.Arch))
 	}
 	return []byte(script.String())
 }
 
 // arguments returns those of the machine's kernel.
 func (m Machine) arguments() string {
-	config := "${imgctl-user-data}/" + m.Name + ".ign"
+	const config = "${imgctl-config}"
 	arguments := []string{"flatcar.first_boot=1"}
 	if m.IP != "" {
 		arguments = append(arguments, "ip="+m.IP)
@@ -88,7 +102,7 @@ func (m Machine) arguments() string {
 	if m.Install == "" {
 		return strings.Join(append(arguments, "ignition.config.url="+config), " ")
 	}
-	arguments = append(arguments, "ignition.config.url=${imgctl-release}/"+InstallerPath(m.Node),
+	arguments = append(arguments, "ignition.config.url=${imgctl-release}/"+InstallerPath(release.Node{Name: m.Built.Node, Arch: m.Built.Arch}),
 		"imgctl.release=${imgctl-release}", "imgctl.config="+config, "imgctl.install="+m.Install)
 	if m.Wipe {
 		arguments = append(arguments, "imgctl.wipe=1")

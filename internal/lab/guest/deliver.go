@@ -20,8 +20,11 @@ import (
 // deliver has user-data reach a guest in the way of its platform.
 func (s *Site) deliver(userData []byte, spec Spec, machine *vm.Guest) (err error) {
 	switch {
+	// iPXE looks for the pinned name, and falls back to the plain one. Each kind of machine tries one of the two.
+	case spec.bare() && spec.Machine.Baked:
+		s.boot.Handle("/user-data/"+netboot.UserDataName(spec.Machine), text(string(userData)))
 	case spec.bare():
-		s.boot.Handle("/user-data/"+spec.Machine.Name+".ign", text(string(userData)))
+		s.boot.Handle("/user-data/"+netboot.PinnedUserDataName(spec.Machine), text(string(userData)))
 	case spec.ConfigDrive:
 		// The guest starts as one of QEMU, and restarts with the other platform's name. That platform asks no server.
 		first := serialConsole(spec.Node.Arch)

@@ -32,6 +32,8 @@ type Spec struct {
 	ThroughProxy bool
 	// Light is set for one of several guests that can do with one processor. Emulating two costs more on a small host.
 	Light bool
+	// Heavy is set for a guest that keeps its two processors on any host, as kubeadm asks of a control plane.
+	Heavy bool
 	// Overlay is set for a guest that starts from a disk image.
 	Overlay string
 	// Machine, if set, gives the guest its name and its network cards. UserData is then that machine's.

@@ -38,7 +38,7 @@ func (s *Site) hardware(spec Spec, own testnet.Port) (vm.Guest, error) {
 	if machine.Overlay == "" && !ownConsole {
 		machine.Overlay = s.lab.withConsole
 	}
-	if spec.Light && runtime.NumCPU() < 4 || s.lab.Crowded {
+	if spec.Light && runtime.NumCPU() < 4 || s.lab.Crowded && !spec.Heavy {
 		machine.Processors = 1
 	}
 	if spec.OnLine != nil {
