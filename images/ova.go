@@ -89,7 +89,7 @@ func readOVA(ctx context.Context, box toolbox.Box, from, to string) error {
 	if err != nil {
 		return err
 	}
-	defer disk.Close()
+	defer func() { _ = disk.Close() }() // It was only read.
 	extracted, err := os.Create(to + streamVMDK.suffix)
 	if err != nil {
 		return err

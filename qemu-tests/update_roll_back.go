@@ -37,11 +37,11 @@ systemd:
 
 // statusHas is a line of script that passes if the updater's status has some parts.
 func statusHas(parts ...string) string {
-	line := "status=$(" + updater + ` status --json); echo "$status"`
+	commands := []string{"status=$(" + updater + " status --json)", `echo "$status"`}
 	for _, part := range append(parts, `"onTrial": false`) {
-		line += fmt.Sprintf(`; [[ $status == *'%s'* ]] || false`, part)
+		commands = append(commands, fmt.Sprintf(`[[ $status == *'%s'* ]] || false`, part))
 	}
-	return line
+	return strings.Join(commands, "; ")
 }
 
 func hasBooted(times int) string { return fmt.Sprintf(`test "$(wc -l </var/boots)" = %d`, times) }

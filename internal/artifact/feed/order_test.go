@@ -32,7 +32,7 @@ func TestCompareOrdersAsSystemdDoes(t *testing.T) {
 		fmt.Fprintf(&script, "%s compare-versions '%s' '%s' 2>/dev/null || true\n", box.Path("/usr/bin/systemd-analyze"), pair[0], pair[1])
 	}
 	out, err := command.Output(command.New(t.Context(), "sh", "-c", script.String()))
-	lines := strings.Split(strings.TrimSpace(string(out)), "\n")
+	lines := strings.Split(strings.TrimSpace(out), "\n")
 	if err != nil || len(lines) != len(pairs) {
 		t.Fatalf("systemd-analyze printed %d lines for %d pairs (%v)", len(lines), len(pairs), err)
 	}

@@ -102,7 +102,8 @@ func (m Machine) arguments() string {
 	if m.Install == "" {
 		return strings.Join(append(arguments, "ignition.config.url="+config), " ")
 	}
-	arguments = append(arguments, "ignition.config.url=${imgctl-release}/"+InstallerPath(release.Node{Name: m.Built.Node, Arch: m.Built.Arch}),
+	installer := InstallerPath(release.Node{Name: m.Built.Node, Arch: m.Built.Arch})
+	arguments = append(arguments, "ignition.config.url=${imgctl-release}/"+installer,
 		"imgctl.release=${imgctl-release}", "imgctl.config="+config, "imgctl.install="+m.Install)
 	if m.Wipe {
 		arguments = append(arguments, "imgctl.wipe=1")
