@@ -228,7 +228,7 @@ func TestCausesAreNamed(t *testing.T) {
 	t.Parallel()
 	p, _ := newProject(t)
 	p.Run("build", 0)
-	testenv.Lacks(t, p.Run("image --platform pxe", 2, "choose from").Stderr, "did you mean")
+	testenv.Lacks(t, p.Run("image --platform mainframe", 2, "choose from").Stderr, "did you mean")
 	p.Write("file", "")
 	for _, line := range []string{"keygen --dir file/keys", "pack tool/files --name a -o file/a.raw"} {
 		p.Run(line, 2, "not a directory")
