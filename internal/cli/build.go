@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
@@ -72,6 +73,9 @@ func (a *app) printBuild(build dist.Build) error {
 		if n.Kubelet != nil && n.Kubelet.Pod != nil {
 			row("daemonset", n.Name, n.Kubelet.Pod.DaemonSet)
 		}
+	}
+	if count := len(build.Release.Machines); count > 0 {
+		fmt.Fprintf(table, "machines\t%d\t%s\t\n", count, filepath.Dir(build.Path(build.Release.Machines[0].Ignition)))
 	}
 	return table.Flush()
 }

@@ -111,6 +111,8 @@ func TestBadMachinesAreRefusedWithTheirLines(t *testing.T) {
 	}
 	p.Write("machines.yaml", "b: {node: worker, butane: secret.bu}")
 	p.Run("build", 2, "secret.bu")
+	p.Write("machines.yaml", "")
+	p.Run("build", 2, "machines.yaml is empty")
 	must(t, os.Remove(p.Path("machines.yaml")))
 	p.Run("build", 2, "machines: ", "machines.yaml")
 }
@@ -138,7 +140,7 @@ memory:
 func TestAMachineIsItsNodeWithValuesOfItsOwn(t *testing.T) {
 	t.Parallel()
 	p, _ := machineProject(t)
-	p.Write("machines.yaml", "")
+	p.Write("machines.yaml", "one: {node: worker}")
 	p.Run("build", 0)
 	node := p.Read("dist/ignition/worker-x86-64.ign")
 	p.Write("machines.yaml", someMachines)
@@ -244,6 +246,9 @@ func TestEachMachineBootsTheReleaseOfItsChannel(t *testing.T) {
 	p.Run("publish public --no-images", 2, "boots by PXE")
 
 	p.Edit("tool/layer.yaml", "1.34.3", "1.34.4")
+	p.Edit("machines.yaml", "  install:", "  wipe: true\n  install:")
+	p.Run("build", 0)
+	testenv.Contains(t, p.Run("diff public dist", 0).Stdout, "+bonded: node metal", "ata-1, wipe true")
 	second := publish("--channel canary")
 	boots(second, first)
 	p.Run("release promote public --to stable "+second, 0)

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/imgctl/imgctl/ignition"
+	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/arch"
 )
 
@@ -160,4 +162,18 @@ func byPath(l Layer) map[string]File {
 		files[f.Path] = f
 	}
 	return files
+}
+
+// listMachines has a line for each machine. It leaves out their configs, which all change with their node's.
+func listMachines(machines []release.Machine) string {
+	var list strings.Builder
+	for _, m := range machines {
+		fmt.Fprintf(&list, "%s: node %s for %s, mac %v, address %v, channel %s",
+			m.Name, m.Node, m.Arch, m.MACs, m.Addresses, cmp.Or(m.Channel, "stable"))
+		if m.Install != "" {
+			fmt.Fprintf(&list, ", install %s, wipe %t", m.Install, m.Wipe)
+		}
+		list.WriteString("\n")
+	}
+	return list.String()
 }

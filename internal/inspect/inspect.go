@@ -43,7 +43,7 @@ type Contents struct {
 	// build is the zero value for a single layer image.
 	build  dist.Build
 	system baseos.System
-	// configs has each node's Butane, by its path in the release.
+	// configs has each node's Butane, by its path in the release, and a list of the machines.
 	configs map[string]string
 	// updatable has the configs of the nodes that take new settings, by the same paths.
 	updatable map[string]ignition.Config
@@ -114,6 +114,9 @@ func (c *Contents) addRelease(dir string) (err error) {
 	c.OS = r.OS
 	c.Nodes = r.Nodes
 	c.configs = map[string]string{}
+	if len(r.Machines) > 0 {
+		c.configs["machines"] = listMachines(r.Machines)
+	}
 	c.updatable = map[string]ignition.Config{}
 	if c.system, err = baseos.Of(r); err != nil {
 		return err

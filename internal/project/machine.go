@@ -87,7 +87,7 @@ func (p *Project) NetbootScript(built []release.Machine) []byte {
 	var all []netboot.Machine
 	for i, m := range p.Machines {
 		if m.Netboot {
-			all = append(all, netboot.Machine{Built: built[i], IP: m.InitrdIP(), Install: m.Install, Wipe: m.Wipe})
+			all = append(all, netboot.Machine{Machine: built[i], IP: m.InitrdIP()})
 		}
 	}
 	if len(all) == 0 {

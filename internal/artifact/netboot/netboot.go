@@ -35,12 +35,9 @@ func PinnedUserDataName(m release.Machine) string {
 
 // Machine is what a script says of one machine. None of its texts has a space, or a character that iPXE would expand.
 type Machine struct {
-	Built release.Machine
+	release.Machine
 	// IP is the value of the kernel's ip=, or empty for DHCP.
 	IP string
-	// Install is empty for a machine that runs from memory.
-	Install string
-	Wipe    bool
 }
 
 // pick goes to the label of the card that iPXE has booted from. With a failure, the firmware tries its next device.
@@ -76,18 +73,18 @@ func Script(machines []Machine) []byte {
 	var script strings.Builder
 	script.WriteString(scriptStart)
 	for _, m := range machines {
-		fmt.Fprintf(&script, "\n# %s\n", m.Built.Name)
-		writeLabels(&script, m.Built.MACs)
+		fmt.Fprintf(&script, "\n# %s\n", m.Name)
+		writeLabels(&script, m.MACs)
 		if m.Install != "" {
 			script.WriteString(bootInstalledEFI)
 		}
 		if m.Install != "" && !m.Wipe {
 			script.WriteString(bootInstalledBIOS)
 		}
-		fmt.Fprintf(&script, chooseConfig, m.Built.Ignition.Path, UserDataName(m.Built), PinnedUserDataName(m.Built))
+		fmt.Fprintf(&script, chooseConfig, m.Ignition.Path, UserDataName(m.Machine), PinnedUserDataName(m.Machine))
 		fmt.Fprintf(&script, "kernel ${imgctl-release}/%s initrd=initrd %s ${imgctl-arguments}\n",
-			KernelPath(m.Built.Arch), m.arguments())
-		fmt.Fprintf(&script, "initrd --name initrd ${imgctl-release}/%s\nboot\n", InitrdPath(m.Built.Arch))
+			KernelPath(m.Arch), m.arguments())
+		fmt.Fprintf(&script, "initrd --name initrd ${imgctl-release}/%s\nboot\n", InitrdPath(m.Arch))
 	}
 	return []byte(script.String())
 }
@@ -102,7 +99,7 @@ func (m Machine) arguments() string {
 	if m.Install == "" {
 		return strings.Join(append(arguments, "ignition.config.url="+config), " ")
 	}
-	installer := InstallerPath(release.Node{Name: m.Built.Node, Arch: m.Built.Arch})
+	installer := InstallerPath(release.Node{Name: m.Node, Arch: m.Arch})
 	arguments = append(arguments, "ignition.config.url=${imgctl-release}/"+installer,
 		"imgctl.release=${imgctl-release}", "imgctl.config="+config, "imgctl.install="+m.Install)
 	if m.Wipe {

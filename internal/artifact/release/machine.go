@@ -24,6 +24,9 @@ type Machine struct {
 	Channel string `json:"channel,omitempty"`
 	// Netboot is set if the release's iPXE script knows the machine.
 	Netboot bool `json:"pxe,omitempty"`
+	// Install is the disk that such a machine installs on, or empty. Wipe lets that destroy data.
+	Install string `json:"install,omitempty"`
+	Wipe    bool   `json:"wipe,omitempty"`
 	// Baked is set if Ignition has only what the node's disk image lacks. Otherwise it merges the node's published config.
 	Baked    bool `json:"baked,omitempty"`
 	Ignition File `json:"ignition"`

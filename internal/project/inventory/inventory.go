@@ -29,7 +29,7 @@ type Machine struct {
 }
 
 // Section is the value of `machines:`.
-type Section = yamlfile.OrFile[map[string]Machine]
+type Section = yamlfile.OrFile[Machine]
 
 // Load returns the machines of a section by name, after the checks that need no node.
 func Load(section Section, dir string, format int, at yamlfile.Place) ([]Machine, error) {

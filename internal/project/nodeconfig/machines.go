@@ -44,7 +44,8 @@ func (b Builder) addMachines(c checker, node release.Node, config ignition.Confi
 
 func (f fleet) add(m project.Machine) (release.Machine, error) {
 	entry := release.Machine{
-		Name: m.Name, Node: m.Node, Arch: m.Arch, MACs: m.MACTexts(), Channel: string(m.Channel), Netboot: m.Netboot, Baked: m.Baked,
+		Name: m.Name, Node: m.Node, Arch: m.Arch, MACs: m.MACTexts(), Channel: string(m.Channel),
+		Netboot: m.Netboot, Install: m.Install, Wipe: m.Wipe, Baked: m.Baked,
 	}
 	for _, address := range m.Network.Addresses {
 		entry.Addresses = append(entry.Addresses, address.Prefix)
