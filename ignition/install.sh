@@ -120,10 +120,11 @@ main() {
 	[ "$(blockdev --getss "$disk")" = 512 ] || refuse "$name has sectors of another size than the image's 512 bytes; name another disk"
 	check_choice "$name" "${all[@]}"
 	check_free "$disk" "$(argument wipe)"
-	echo "installing $IMAGE on $name"
+	echo "fetching $IMAGE"
 	fetch_image
 	[ "$(blockdev --getsize64 "$disk")" -ge "$(stat --format=%s disk.raw)" ] ||
 		refuse "$name is smaller than the image's $(stat --format=%s disk.raw) bytes; name another disk"
+	echo "writing it to $name, and reading it back"
 	if [ -n "$(argument wipe)" ]; then wipe "$disk"; fi
 	write_image disk.raw "$disk"
 	echo "the install is finished and verified"

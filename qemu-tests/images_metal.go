@@ -38,7 +38,7 @@ func publishMetal(ctx context.Context, r *rig, machineKeys string) (metalSite, e
 	}
 	b, err := p.release(sameLayers, map[string]string{project.Name: bothKeys +
 		"nodes: {metal: {platforms: [pxe], updates: stage" + mode + "}}\n" +
-		"machines: {m11: {node: metal, mac: [52-54-00-AA-00-11, 5254.00aa.0111], " + machineKeys + "}}"})
+		"machines: {m11: {node: metal, mac: [52-54-00-AA-00-11, 5254.00aa.0012], " + machineKeys + "}}"})
 	if err != nil {
 		return metalSite{}, err
 	}
