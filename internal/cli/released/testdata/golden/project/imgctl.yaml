@@ -74,3 +74,11 @@ nodes:
     containerd: containerd.toml
     preload: [./app]
     flatcarExtensions: [zfs]
+machines:
+  m11:
+    node: site
+    arch: amd64
+    mac: 52-54-00-00-00-11
+    network: {address: [10.10.0.11/24, "fd00::11/64"], gateway: 10.10.0.1, dns: 10.10.0.2}
+    labels: {rack: r1}
+    channel: canary
