@@ -173,6 +173,7 @@ var suites = []suite{
 			{name: "minor", run: updateMinor},
 			{name: "channels", run: updateChannels},
 			{name: "roll-back", run: updateRollBack},
+			{name: "site-down", run: updateSiteDown},
 			{name: "control-plane", run: updateControlPlane, heavy: true},
 		},
 	},

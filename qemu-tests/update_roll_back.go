@@ -46,84 +46,114 @@ func statusHas(parts ...string) string {
 
 func hasBooted(times int) string { return fmt.Sprintf(`test "$(wc -l </var/boots)" = %d`, times) }
 
-// updateRollBack gives a node one bad generation after the other, and then a good one while its site is down.
-func updateRollBack(ctx context.Context, r *rig) error {
+// A judgedNode has `rollBack`, and a site that can be taken down.
+type judgedNode struct {
+	*guest.Guest
+	publisher *publisher
+	// with has the last release, whose lock the next one starts from.
+	with layering
+	// probes has the files of each version, so that a version that is offered again has the same bytes.
+	probes   map[string]map[string]string
+	siteDown atomic.Bool
+}
+
+// offer publishes a version of the layer "probe" with a line for kubelet's unit, and the node with further keys.
+func (n *judgedNode) offer(version, keys, kubeletDropIn string) guest.Action {
+	return func() error {
+		if n.probes[version] == nil {
+			n.probes[version] = probeFiles(version)
+		}
+		files := n.probes[version]
+		files[project.Name] = fmt.Sprintf(goingBack, keys)
+		files["count.bu"] = countsBoots
+		files[breaksKubelet] = strings.TrimSpace("[Service]\n"+kubeletDropIn) + "\n"
+		b, err := n.publisher.release(n.with, files)
+		if err != nil {
+			return err
+		}
+		n.with.after = &b
+		return n.publisher.publish(b)
+	}
+}
+
+func (n *judgedNode) setSiteDown(to bool) guest.Action {
+	return func() error {
+		n.siteDown.Store(to)
+		return nil
+	}
+}
+
+// bootJudged returns a healthy node with version 1.0.0.
+func (r *rig) bootJudged(ctx context.Context) (*judgedNode, error) {
 	p, err := r.newPublisher(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	with := sameLayers
-	built := map[string]map[string]string{}
-	offer := func(version, keys, kubeletDropIn string) guest.Action {
-		return func() error {
-			if built[version] == nil {
-				built[version] = probeFiles(version)
-			}
-			files := built[version]
-			files[project.Name] = fmt.Sprintf(goingBack, keys)
-			files["count.bu"] = countsBoots
-			files[breaksKubelet] = strings.TrimSpace("[Service]\n"+kubeletDropIn) + "\n"
-			b, err := p.release(with, files)
-			if err != nil {
-				return err
-			}
-			with.after = &b
-			return p.publish(b)
-		}
+	n := &judgedNode{publisher: p, with: sameLayers, probes: map[string]map[string]string{}}
+	if err := n.offer("1.0.0", "", "")(); err != nil {
+		return nil, err
 	}
-	if err := offer("1.0.0", "", "")(); err != nil {
-		return err
-	}
-	first := *with.after
-	var down atomic.Bool
+	first := *n.with.after
 	site, err := r.openSite(ctx, guest.Content{Files: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if down.Load() {
+		if n.siteDown.Load() {
 			panic(http.ErrAbortHandler)
 		}
 		p.files(first).ServeHTTP(w, request)
 	})})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	g, err := r.boot(site, first, "worker", Launch{}, guest.Spec{})
+	if n.Guest, err = r.boot(site, first, "worker", Launch{}, guest.Spec{}); err != nil {
+		return nil, err
+	}
+	return n, r.checks.see(that("the node boots, and kubelet answers", n.Login, n.Does(trustsSite), n.Soon(healthy), n.Does(fitsDeadline)))
+}
+
+// updateRollBack gives a node one bad generation after the other.
+func updateRollBack(ctx context.Context, r *rig) error {
+	n, err := r.bootJudged(ctx)
 	if err != nil {
 		return err
 	}
-
-	setDown := func(to bool) guest.Action {
-		return func() error {
-			down.Store(to)
-			return nil
-		}
-	}
 	const wrongProxy = `proxy: {https: "http://127.0.0.1:9"}`
 	return r.checks.see(
-		that("the node boots, and kubelet answers", g.Login, g.Does(trustsSite), g.Soon(healthy), g.Does(fitsDeadline)),
 		that("with a layer that keeps kubelet from starting, it goes back by itself, with one reboot",
-			offer("1.0.1", "", "ExecStartPre=/bin/false"),
-			g.Does(timerRuns, staged("probe", "1.0.1")),
-			g.Reboot,
-			g.AcrossBoots(statusHas("kubelet did not answer", `"outcome": "rejected"`)),
-			g.Does(runs("probe", "1.0.0"), healthy, hasBooted(3))),
-		that("it does not take that layer again", g.Does(timerRuns, staged("probe", "1.0.0"), noRebootAsked)),
+			n.offer("1.0.1", "", "ExecStartPre=/bin/false"),
+			n.Does(timerRuns, staged("probe", "1.0.1")),
+			n.Reboot,
+			n.AcrossBoots(statusHas("kubelet did not answer", `"outcome": "rejected"`)),
+			n.Does(runs("probe", "1.0.0"), healthy, hasBooted(3))),
+		that("it does not take that layer again", n.Does(timerRuns, staged("probe", "1.0.0"), noRebootAsked)),
 		that("with a mended layer and a wrong proxy it goes back too, and its settings with it",
-			offer("1.0.2", wrongProxy, ""),
-			g.Does(timerRuns, staged("probe", "1.0.2")),
-			g.Reboot,
-			g.AcrossBoots(statusHas(`"reason": "the feed could not be fetched and verified"`, "probe=1.0.2", `"outcome": "rejected"`)),
-			g.Does(runs("probe", "1.0.0"), "test ! -e "+hostpath.ProxyScript, hasBooted(5), timerRuns, staged("probe", "1.0.0"))),
+			n.offer("1.0.2", wrongProxy, ""),
+			n.Does(timerRuns, staged("probe", "1.0.2")),
+			n.Reboot,
+			n.AcrossBoots(statusHas(`"reason": "the feed could not be fetched and verified"`, "probe=1.0.2", `"outcome": "rejected"`)),
+			n.Does(runs("probe", "1.0.0"), "test ! -e "+hostpath.ProxyScript, hasBooted(5), timerRuns, staged("probe", "1.0.0"))),
+		that("it takes the same layer once the proxy is gone from the settings",
+			n.offer("1.0.2", "", ""), n.Does(timerRuns, staged("probe", "1.0.2"))),
+	)
+}
+
+// updateSiteDown has a good generation boot while its site is down.
+func updateSiteDown(ctx context.Context, r *rig) error {
+	n, err := r.bootJudged(ctx)
+	if err != nil {
+		return err
+	}
+	return r.checks.see(
 		that("a good generation that boots while the site is down stays eligible",
-			offer("1.0.2", "", ""),
-			g.Does(timerRuns, staged("probe", "1.0.2")),
-			setDown(true),
-			g.Reboot,
-			g.AcrossBoots(statusHas(`"outcome": "eligible"`)),
-			g.Does(hasBooted(7))),
+			n.offer("1.0.1", "", ""),
+			n.Does(timerRuns, staged("probe", "1.0.1")),
+			n.setSiteDown(true),
+			n.Reboot,
+			n.AcrossBoots(statusHas(`"outcome": "eligible"`)),
+			n.Does(hasBooted(3))),
 		that("once the site is back, the node takes it again, and keeps it",
-			setDown(false),
-			g.Does(timerRuns, staged("probe", "1.0.2")),
-			g.Reboot,
-			g.Soon("journalctl --boot --unit="+hostpath.JudgeUnit+" | grep 'this generation is healthy'"),
-			g.Does(runs("probe", "1.0.2"), hasBooted(8), statusHas(`"rebootNeeded": false`))),
+			n.setSiteDown(false),
+			n.Does(timerRuns, staged("probe", "1.0.1")),
+			n.Reboot,
+			n.Soon("journalctl --boot --unit="+hostpath.JudgeUnit+" | grep 'this generation is healthy'"),
+			n.Does(runs("probe", "1.0.1"), hasBooted(4), statusHas(`"rebootNeeded": false`))),
 	)
 }

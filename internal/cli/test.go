@@ -30,7 +30,7 @@ func (a *app) testCommand() *cobra.Command {
 	flags.StringVar(&options.Layer, "layer", "", "for layers: run only the tests of the layer `ID`")
 	debug := flags.Bool("debug", false, "for layers: open root's shell in the guest after each test that fails")
 	flags.IntVar(&options.Jobs, "jobs", 0, "run `N` scenarios side by side (default: one for each 2 cores and 8 GiB)")
-	flags.DurationVar(&options.Timeout, "timeout", 30*time.Minute, "the time that each scenario or spec may take")
+	flags.DurationVar(&options.Timeout, "timeout", 20*time.Minute, "the time that each scenario or spec may take")
 	flags.BoolVar(&options.Upstream, "upstream", false, "for volumes: run upstream's specs in place of the scenarios")
 	flags.StringVar(&options.Skip, "skip", "", "leave out the specs that match this `REGEXP`")
 	flags.BoolVar(&options.Quick, "quick", false, "run a few specs of each SIG")
