@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -129,6 +130,10 @@ func (a *app) printConfig(config ignition.Config, butane bool) error {
 
 // readSecrets gives a launch the contents of the files that the flags name.
 func (a *app) readSecrets(stdin io.Reader, flags joinFlags, launch *pipeline.Launch) (err error) {
+	files := []string{flags.kubeadmConfigFile, flags.tokenFile, flags.caFile, flags.credentialsFile}
+	if first := slices.Index(files, "-"); first >= 0 && slices.Contains(files[first+1:], "-") {
+		return fault.Input.Errorf("only one flag can read standard input; give the others a file, or <(COMMAND)")
+	}
 	launch.Cluster, err = a.joinRequest(stdin, flags)
 	credentials, credentialsErr := a.readInput(stdin, flags.credentialsFile)
 	if credentialsErr != nil {

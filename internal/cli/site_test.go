@@ -127,6 +127,9 @@ func TestEachFormOfUserDataKeepsTheProxyAndTheCA(t *testing.T) {
 	}
 	testenv.Contains(t, p.Run(launch+" --butane", 0).Stdout, "/etc/imgctl/proxy-exempt", "/etc/imgctl/proxy-credentials")
 	testenv.Lacks(t, p.Read("dist/ignition/worker-x86-64.ign"), "word")
+	for _, file := range []string{"login", "cluster.crt"} {
+		p.Run(strings.NewReplacer(file, "-", "file token", "file -").Replace(launch), 2, "only one flag can read standard input")
+	}
 
 	clc := p.Run("ignition worker --clc", 0, "leaves out", "/etc/large", "/etc/imgctl/containerd.toml")
 	testenv.Lacks(t, clc.Stderr, "proxy.conf", "tool.raw")
