@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -60,11 +61,7 @@ func (a *app) publishCommand() *cobra.Command {
 			return err
 		}
 		a.log.Stepf("release %s %s", done.Release, publishOutcome(done, options.DryRun))
-		if *asJSON {
-			return printJSON(a.stdout, done)
-		}
-		a.printChanges(done.Changes)
-		return nil
+		return printChanges(a.stdout, done, done.Changes, *asJSON)
 	}
 	return cmd
 }
@@ -73,14 +70,19 @@ func keyFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("key", "", "the `FILE` with the private key")
 }
 
-func (a *app) printChanges(changes []publish.Change) {
+// printChanges prints what a command did to a destination: all of its result as JSON, or else a line for each of the changes.
+func printChanges[Result any](w io.Writer, result Result, changes []publish.Change, asJSON bool) error {
+	if asJSON {
+		return printJSON(w, result)
+	}
 	for _, change := range changes {
 		name := plain(change.Name)
 		if change.Deleted {
 			name += " (deleted)"
 		}
-		fmt.Fprintf(a.stdout, "%9s  %s\n", progress.Size(change.Size), name)
+		fmt.Fprintf(w, "%9s  %s\n", progress.Size(change.Size), name)
 	}
+	return nil
 }
 
 // publishOutcome ends a sentence about a release.

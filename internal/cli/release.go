@@ -141,11 +141,7 @@ func (a *app) promoteCommand() *cobra.Command {
 			return err
 		}
 		a.log.Stepf("release %s %s in the channel %s", done.Release, flags.verb(done.Changes), to)
-		if *flags.asJSON {
-			return printJSON(a.stdout, done)
-		}
-		a.printChanges(done.Changes)
-		return nil
+		return printChanges(a.stdout, done, done.Changes, *flags.asJSON)
 	}
 	return cmd
 }
@@ -173,11 +169,7 @@ func (a *app) withdrawCommand() *cobra.Command {
 		for _, image := range done.Images {
 			a.log.Stepf("%s %s withdrawn with it", path.Base(image), flags.verb(done.Changes))
 		}
-		if *flags.asJSON {
-			return printJSON(a.stdout, done)
-		}
-		a.printChanges(done.Changes)
-		return nil
+		return printChanges(a.stdout, done, done.Changes, *flags.asJSON)
 	}
 	return cmd
 }
@@ -211,11 +203,7 @@ func (a *app) pruneCommand() *cobra.Command {
 		if len(done.Changes) == 0 {
 			a.log.Stepf("there is nothing to prune")
 		}
-		if *flags.asJSON {
-			return printJSON(a.stdout, done)
-		}
-		a.printChanges(done.Changes)
-		return nil
+		return printChanges(a.stdout, done, done.Changes, *flags.asJSON)
 	}
 	return cmd
 }

@@ -155,7 +155,8 @@ func (l Ledger) newestImages() map[string][]feed.Channel {
 	for _, o := range l.sortedOffers() {
 		for _, c := range o.Channels {
 			key := line{c, o.Name, o.Series.Of(o.Version), o.Arch}
-			if count[key]++; count[key] <= keptImages {
+			count[key]++
+			if count[key] <= keptImages {
 				newestIn[o.Path] = append(newestIn[o.Path], c)
 			}
 		}
