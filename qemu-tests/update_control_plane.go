@@ -2,8 +2,8 @@ package qemutests
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -11,7 +11,6 @@ import (
 	"github.com/imgctl/imgctl/internal/kube/join"
 	"github.com/imgctl/imgctl/internal/kube/kubelet"
 	"github.com/imgctl/imgctl/internal/lab/guest"
-	"github.com/imgctl/imgctl/internal/lab/standin"
 )
 
 // upgradeConfig takes a version. It differs from the defaults only in what an emulated guest without add-ons needs.
@@ -32,15 +31,12 @@ func updateControlPlane(ctx context.Context, r *rig) error {
 	}
 	id := r.node.Kubelet.Layer
 	version := r.kubernetes().Version
-	content := guest.Content{Files: p.files(old), Images: standin.Images{}}
-	for _, b := range []builtProject{old, next} {
-		servers, err := kubernetesOf(b.Dist.Release, b.firstNode()).ServerImages(ctx, r.env, r.node.Arch)
-		if err != nil {
-			return err
-		}
-		maps.Copy(content.Images, servers)
+	oldServers, oldErr := kubernetesOf(old.Dist.Release, old.firstNode()).ServerImages(ctx, r.env, r.node.Arch)
+	nextServers, nextErr := kubernetesOf(next.Dist.Release, next.firstNode()).ServerImages(ctx, r.env, r.node.Arch)
+	if err := errors.Join(oldErr, nextErr); err != nil {
+		return err
 	}
-	c, err := r.openClusterSite(ctx, content)
+	c, err := r.openClusterSite(ctx, guest.Content{Files: p.files(old), Images: oldServers})
 	if err != nil {
 		return err
 	}
@@ -67,6 +63,8 @@ func updateControlPlane(ctx context.Context, r *rig) error {
 		that("its feed is switched", g.Does(updater+" follow "+id+" "+feed.Series(version), staged(id, next.layer(id).FullVersion()))),
 		that("the staged kubeadm upgrades the cluster, while the old kubelet runs",
 			func() error {
+				// A stand-in answers every new tag of its repository, so the two minors cannot be on offer together.
+				c.site.Registry.Offer(nextServers)
 				_, err := g.OutputWithin(8*guest.Patience, upgrade)
 				return err
 			},
