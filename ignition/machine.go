@@ -32,7 +32,7 @@ type Machine struct {
 const machineDropIn = "30-imgctl-machine.conf"
 
 func (m Machine) config() types.Config {
-	c := types.Config{Ignition: types.Ignition{Version: types.MaxVersion.String()}}
+	var c types.Config
 	for _, name := range slices.Sorted(maps.Keys(m.Files)) {
 		c.Storage.Files = append(c.Storage.Files, textFile(name, 0o644, m.Files[name]))
 	}
@@ -100,8 +100,25 @@ func (f Frame) Config(m Machine) ([]byte, error) {
 			return nil, fault.Input.Errorf("a snippet writes %s, which the machine's own keys set; remove it from the snippet", p.path)
 		}
 	}
-	text, err := json.Marshal(check.Join([]types.Config{f.shared, own}))
+	text, err := json.Marshal(f.with(own))
 	return append(Config{Ignition: text}.InASCII().Ignition, '\n'), err
+}
+
+// with returns what Ignition would merge of the shared part and a machine's files and drop-ins, which replace nothing.
+// Ignition's own function would take a fifth of a large build's time.
+func (f Frame) with(own types.Config) types.Config {
+	c := f.shared
+	c.Storage.Files = slices.Concat(c.Storage.Files, own.Storage.Files)
+	units := slices.Clone(c.Systemd.Units)
+	for _, u := range own.Systemd.Units {
+		if i := slices.IndexFunc(units, func(shared types.Unit) bool { return shared.Name == u.Name }); i >= 0 {
+			units[i].Dropins = slices.Concat(units[i].Dropins, u.Dropins)
+		} else {
+			units = append(units, u)
+		}
+	}
+	c.Systemd.Units = units
+	return c
 }
 
 // OwnPart returns what a machine's config has beyond plain, which is the user-data of its node alone.

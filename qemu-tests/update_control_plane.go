@@ -19,7 +19,7 @@ kind: UpgradeConfiguration
 timeouts: {upgradeManifests: 20m, controlPlaneComponentHealthCheck: 20m, kubernetesAPICall: 5m, etcdAPICall: 5m}
 apply:
   kubernetesVersion: v%s
-  ignorePreflightErrors: [CreateJob]
+  ignorePreflightErrors: [CreateJob, CoreDNSUnsupportedPlugins, CoreDNSMigration]
   skipPhases: [addon]
 `
 

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/base/fault"
@@ -124,19 +126,8 @@ func (n *Next) replace(ctx context.Context) (changed bool, err error) {
 	}
 
 	defer func() { _ = os.RemoveAll(staging) }() // The next build tries again.
-	for i, a := range n.artefacts {
-		to := filepath.Join(staging, a.Path)
-		if err := errors.Join(ctx.Err(), os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {
-			return false, err
-		}
-		if present[i] {
-			err = duplicate(filepath.Join(dir, a.Path), to)
-		} else {
-			err = a.write(ctx, to)
-		}
-		if err != nil {
-			return false, err
-		}
+	if err := n.fill(ctx, staging, dir, present); err != nil {
+		return false, err
 	}
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return true, os.Rename(staging, dir)
@@ -145,6 +136,25 @@ func (n *Next) replace(ctx context.Context) (changed bool, err error) {
 		return false, err
 	}
 	return true, swap(staging, dir)
+}
+
+// fill puts the artefacts into staging. Those that are present in dir are taken from there.
+func (n *Next) fill(ctx context.Context, staging, dir string, present []bool) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(32) // Concurrent flushes share journal commits.
+	for i, a := range n.artefacts {
+		group.Go(func() error {
+			to := filepath.Join(staging, a.Path)
+			if err := errors.Join(ctx.Err(), os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {
+				return err
+			}
+			if present[i] {
+				return duplicate(filepath.Join(dir, a.Path), to)
+			}
+			return a.write(ctx, to)
+		})
+	}
+	return group.Wait()
 }
 
 // carryOver puts into staging the files of dir that belong to neither the earlier build nor the next.
