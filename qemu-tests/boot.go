@@ -106,5 +106,10 @@ func Boot(ctx context.Context, env source.Env, request Request, start Start, use
 		return fault.Failed.Errorf("%w", err)
 	}
 	defer shell.Close()
+	if start.Published != "" {
+		if _, err := shell.Run(site.Clock.Context(), trustsSite); err != nil {
+			return fault.Failed.Errorf("the guest cannot trust the published site: %w", err)
+		}
+	}
 	return use(site.Clock.Context(), shell)
 }
