@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"slices"
 
 	"github.com/imgctl/imgctl/images"
@@ -15,6 +16,7 @@ import (
 	"github.com/imgctl/imgctl/internal/base/arch"
 	"github.com/imgctl/imgctl/internal/base/digest"
 	"github.com/imgctl/imgctl/internal/base/fault"
+	"github.com/imgctl/imgctl/internal/base/progress"
 	"github.com/imgctl/imgctl/internal/baseos"
 	"github.com/imgctl/imgctl/internal/dist"
 	"github.com/imgctl/imgctl/internal/project"
@@ -187,11 +189,17 @@ func (s forScenarios) Image(ctx context.Context, p *project.Project) (dist.Build
 	return build, err
 }
 
+// silent is for changes to a scenario's own site, whose warnings a user would take to be about theirs.
+func (s forScenarios) silent() source.Env {
+	s.env.Log = progress.New(io.Discard)
+	return s.env
+}
+
 func (s forScenarios) Publish(ctx context.Context, p *project.Project, dir string, key sign.Key, to feed.Channel) (digest.SHA256, error) {
-	done, err := Publish(ctx, s.env, p, PublishOptions{Destination: dir, Key: key, Channel: to, New: true})
+	done, err := Publish(ctx, s.silent(), p, PublishOptions{Destination: dir, Key: key, Channel: to, New: true})
 	return done.Release, err
 }
 
 func (s forScenarios) Rollout(p *project.Project, dir string, key sign.Key) (qemutests.Rollout, error) {
-	return OpenRollout(s.env, p, RolloutOptions{Place: dir, Key: key})
+	return OpenRollout(s.silent(), p, RolloutOptions{Place: dir, Key: key})
 }
