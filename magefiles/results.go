@@ -49,16 +49,17 @@ func Results(projectDir string) error {
 	return os.WriteFile(resultsPage, []byte(text+resultsHead+strings.Join(slices.Sorted(maps.Values(rows)), "")), 0o644)
 }
 
+// resultRow leaves out the runs whose checks have all been run again.
 func resultRow(r evidence.Result, runs []*evidence.Run) string {
 	var seconds float64
 	var harnesses []string
 	for _, run := range runs {
-		if slices.Contains(r.Runs, run.ID) {
+		if slices.ContainsFunc(r.Checks, func(c evidence.Check) bool { return c.From == run.ID }) {
 			seconds += run.Seconds
 			harnesses = append(harnesses, fmt.Sprintf("%.8s", run.Harness))
 		}
 	}
 	return fmt.Sprintf("| `%s` | %s | `%s`, %s, %s | %s | %d | %d | %d | %d | %.0f | %s |\n",
 		r.Suite, strings.Join(r.Kubernetes, ", "), r.OS, r.Arch, r.Accelerator, r.Judged,
-		r.Counts.Passed, r.Counts.Failed, r.Counts.Skipped, len(r.Runs), seconds/60, strings.Join(slices.Compact(harnesses), ", "))
+		r.Counts.Passed, r.Counts.Failed, r.Counts.Skipped, len(harnesses), seconds/60, strings.Join(slices.Compact(harnesses), ", "))
 }
