@@ -116,8 +116,9 @@ func arguments(plan kubelet.Plan) []string {
 // hostDirs are all places where a node can write or has devices, since a hostPath of any pod may be in them.
 var hostDirs = []string{"/dev", "/etc", "/home", "/mnt", "/opt", "/proc", "/run", "/srv", "/sys", "/var"}
 
-// osFiles are the parts of the OS's /usr that kubelet reads.
-var osFiles = []string{"/usr/lib/modules", "/usr/lib/os-release", "/usr/share/ca-certificates"}
+// osFiles are the parts of the OS's /usr that kubelet and its tools read. The links of the host's /etc lead there:
+// without baselayout's list of protocols, mount.nfs knows no TCP.
+var osFiles = []string{"/usr/lib/modules", "/usr/lib/os-release", "/usr/share/baselayout", "/usr/share/ca-certificates"}
 
 func volumesOf(paths kubelet.Paths) ([]corev1.Volume, []corev1.VolumeMount) {
 	config := &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{{
