@@ -164,9 +164,13 @@ func moves(w *workers, v volume) []check {
 // withServer starts a storage server, and makes the checks for the server's secret. A kind whose tool the node lacks is
 // no part of the suite, and a kind whose server cannot run here counts as not run.
 func (r *rig) withServer(ctx context.Context, w *workers, kind storageserver.Kind, tool string, checks func(secret string) []check) error {
-	if has, err := w.guests[0].Has(tool); err != nil || !has {
-		r.env.Log.Stepf("  node %s has no %s, so there is nothing to test with %s", r.node.Name, tool, kind.Name)
+	hasTool, err := w.guests[0].Has(tool)
+	if err != nil {
 		return err
+	}
+	if !hasTool {
+		r.env.Log.Stepf("  node %s has no %s, so there is nothing to test with %s", r.node.Name, tool, kind.Name)
+		return nil
 	}
 	box, err := kind.Fetch(ctx, r.env)
 	if errors.Is(err, storageserver.ErrNeedsRoot) {

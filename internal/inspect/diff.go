@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/imgctl/imgctl/ignition"
+	"github.com/imgctl/imgctl/internal/artifact/feed"
 	"github.com/imgctl/imgctl/internal/artifact/release"
 	"github.com/imgctl/imgctl/internal/base/arch"
 )
@@ -169,7 +170,7 @@ func listMachines(machines []release.Machine) string {
 	var list strings.Builder
 	for _, m := range machines {
 		fmt.Fprintf(&list, "%s: node %s for %s, mac %v, address %v, channel %s",
-			m.Name, m.Node, m.Arch, m.MACs, m.Addresses, cmp.Or(m.Channel, "stable"))
+			m.Name, m.Node, m.Arch, m.MACs, m.Addresses, cmp.Or(feed.Channel(m.Channel), feed.Stable))
 		if m.Install != "" {
 			fmt.Fprintf(&list, ", install %s, wipe %t", m.Install, m.Wipe)
 		}
