@@ -17,10 +17,18 @@ import (
 // netbootMemory, in MiB, holds all of /usr, and a disk image besides.
 const netbootMemory = 4 << 10
 
+// builtConfig returns the config of the guest's node. It is empty for a node that a scenario has made up of layers alone.
+func (s Spec) builtConfig() (types.Config, error) {
+	if s.Node.Ignition.Path == "" {
+		return types.Config{}, nil
+	}
+	return s.Build.Config(s.Node)
+}
+
 // hardware returns the machine that a node's `guest:` asks for, with what its config surely needs. own is the card by which
 // the test reaches the guest. A node with several cards gets them before that one, so that it can bond or address all of its own.
 func (s *Site) hardware(spec Spec, own testnet.Port) (vm.Guest, error) {
-	config, err := spec.Build.Config(spec.Node)
+	config, err := spec.builtConfig()
 	if err != nil {
 		return vm.Guest{}, err
 	}
