@@ -114,9 +114,13 @@ spec:
           mountPropagation: None
           name: host-14
           readOnly: true
-        - mountPath: /usr/share/ca-certificates
+        - mountPath: /usr/share/baselayout
           mountPropagation: None
           name: host-15
+          readOnly: true
+        - mountPath: /usr/share/ca-certificates
+          mountPropagation: None
+          name: host-16
           readOnly: true
       dnsPolicy: Default
       enableServiceLinks: false
@@ -178,5 +182,8 @@ spec:
           path: /usr/lib/os-release
         name: host-14
       - hostPath:
-          path: /usr/share/ca-certificates
+          path: /usr/share/baselayout
         name: host-15
+      - hostPath:
+          path: /usr/share/ca-certificates
+        name: host-16
