@@ -14,7 +14,7 @@ import (
 	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/base/yamlfile"
 	"github.com/imgctl/imgctl/internal/check"
-	"github.com/imgctl/imgctl/internal/check/osprofile"
+	"github.com/imgctl/imgctl/internal/check/checktest"
 	"github.com/imgctl/imgctl/internal/format/tree"
 	"github.com/imgctl/imgctl/internal/kube/kubelet"
 	"github.com/imgctl/imgctl/internal/kube/selfhosted"
@@ -78,10 +78,7 @@ func TestLinksOfTheHostsEtcLeadSomewhereInThePod(t *testing.T) {
 	// Only systemd, logins and the OS's updater read these.
 	forTheHost := []string{"/usr/lib/pam", "/usr/lib/systemd", "/usr/share/flatcar"}
 	for _, lts := range []bool{false, true} {
-		flatcar, err := osprofile.Builtin(arch.AMD64, lts)
-		if err != nil {
-			t.Fatal(err)
-		}
+		flatcar := checktest.Flatcar(t, lts)
 		node, err := check.Merge(flatcar, nil)
 		if err != nil {
 			t.Fatal(err)
