@@ -5,13 +5,16 @@ package images_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/base/arch"
 	"github.com/imgctl/imgctl/internal/base/digest"
+	"github.com/imgctl/imgctl/internal/baseos/flatcar"
 	"github.com/imgctl/imgctl/internal/baseos/reference"
 	"github.com/imgctl/imgctl/internal/cli"
 	"github.com/imgctl/imgctl/internal/testenv"
@@ -31,7 +34,7 @@ func must(t *testing.T, err error) {
 const version = "4757.2.0"
 
 // onReleaseServer returns a project whose Flatcar is the reference OS with extra packages. Each platform's base has
-// an OEM partition of its own, with a file that names the platform.
+// an OEM partition of its own, with a file that names the platform. The server also has the files for PXE.
 func onReleaseServer(t *testing.T, platforms []string, extra ...string) *testenv.Project {
 	t.Helper()
 	env, server, p := testenv.Shared(t), testenv.NewFlatcar(t), testenv.NewSharedProject(t)
@@ -40,6 +43,20 @@ func onReleaseServer(t *testing.T, platforms []string, extra ...string) *testenv
 	disk, err := reference.Stable.Disk(t.Context(), env, arch.AMD64, extra...)
 	must(t, err)
 	server.Release("stable", version, profile)
+	// What is cached under this run's throw-away key will never be asked for again.
+	evictAtEnd := func(name string) {
+		t.Cleanup(func() {
+			signature, err := os.ReadFile(server.Path("stable", version, name+".sig"))
+			must(t, errors.Join(err, env.Cache.Evict("flatcar-disks", digest.OfStrings(p.Release().Base.Key, string(signature)))))
+		})
+	}
+	kernel, initrd, err := reference.Stable.Netboot(t.Context(), env, arch.AMD64)
+	must(t, err)
+	for name, path := range map[string]string{flatcar.PXEKernel: kernel, flatcar.PXEInitrd: initrd} {
+		must(t, os.Symlink(path, server.Path("stable", version, name)))
+		server.Sign(server.Path("stable", version, name))
+		evictAtEnd(name)
+	}
 	for _, platform := range platforms {
 		dir := t.TempDir()
 		testenv.Shell(t, dir, `cp --sparse=always '%s' disk.raw; echo %s >platform
@@ -47,23 +64,20 @@ func onReleaseServer(t *testing.T, platforms []string, extra ...string) *testenv
 			debugfs -w -R 'write platform platform' "disk.raw?offset=$((sector * 512))"`, disk, platform)
 		server.PutDisk("stable", version, platform, dir)
 		must(t, os.RemoveAll(dir))
-		// The disk is cached under this run's throw-away key, so nothing will ask for it again.
-		t.Cleanup(func() {
-			signature, err := os.ReadFile(server.Path("stable", version, testenv.FlatcarDisks[platform][0]+".sig"))
-			must(t, errors.Join(err, env.Cache.Evict("flatcar-disks", digest.OfStrings(p.Release().Base.Key, string(signature)))))
-		})
+		evictAtEnd(testenv.FlatcarDisks[platform][0])
 	}
 	p.Environ = server.Environ
 	return p
 }
 
 func TestVMEachPlatformBootsFromItsOwnBaseWithQEMUsOEM(t *testing.T) {
-	p := onReleaseServer(t, images.PlatformNames())
+	// pxe installs the base of metal.
+	p := onReleaseServer(t, slices.Collect(maps.Keys(testenv.FlatcarDisks)))
 	p.Write("imgctl.yaml", "url: https://nodes.example.com\nlayers: {nettools: }\n"+
 		"nodes: {node: {layers: nettools, platforms: ["+strings.Join(images.PlatformNames(), ", ")+"]}}\n")
 	p.Run("build", 0)
 	p.Run("image", 0)
-	p.Run("test images", 0, "ok   the stream VMDK boots", "ok   with no network")
+	p.Run("test images", 0, "ok   the stream VMDK boots", "ok   with no network", "scenario pxe-install")
 	testenv.Lacks(t, p.Run("image", 0).Stderr, "no evidence")
 	if out := p.Run("boot node --platform azure -- grep -h . /oem/platform /missing", 2, "/missing").Stdout; out != "qemu\n" {
 		t.Errorf("the guest had the OEM partition of %q", out)
@@ -71,13 +85,13 @@ func TestVMEachPlatformBootsFromItsOwnBaseWithQEMUsOEM(t *testing.T) {
 }
 
 // The whole path for Flatcar, with the reference OS under Flatcar's file names. Like Flatcar, this base has iSCSI and
-// NFS tools of its own, and the smoke suite must find ours running in their place.
+// NFS tools of its own, and the suites must find ours running in their place.
 func TestVMReleaseServerWithABaseThatHasItsOwnStorageTools(t *testing.T) {
 	p := onReleaseServer(t, []string{"qemu"}, "open-iscsi", "nfs-common", "rpcbind")
 	p.Write("imgctl.yaml", "url: https://nodes.example.com\nlayers: {iscsi: , nfs: }\nnodes: {storage: {layers: [iscsi, nfs]}}\n")
 	testenv.Lacks(t, p.Run("build", 0, "version 4757.2.0").Stderr, "warning: layer")
-	p.Run("test --focus boot", 0, "on flatcar:4757.2.0", "ok   iSCSI is ready, with the same name", "ok   rpcbind and rpc.statd start",
-		"ok   the layers' daemons are the ones that run")
+	p.Run("test --focus boot", 0, "on flatcar:4757.2.0", "ok   the layers' daemons are the ones that run")
+	p.Run("test layers", 0, "ok   iSCSI is ready", "ok   rpcbind and rpc.statd start")
 
 	// The control: the base does have those tools, so a layer that does not declare them is refused.
 	p.Write("own/layer.yaml", "sources:\n  - deb: [open-iscsi]\n    commands: [iscsiadm]\n")
