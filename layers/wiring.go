@@ -64,7 +64,7 @@ func (w *wiring) settings(s spec, tmpfiles []string) {
 	for key, value := range sorted(s.Sysctl) {
 		sysctl = append(sysctl, key+" = "+value)
 	}
-	w.lines(path.Join(tmpfilesDir, w.name(".conf")), sortedSet(tmpfiles)...)
+	w.lines(hostpath.Fallbacks(w.id), sortedSet(tmpfiles)...)
 	w.lines(path.Join(modulesDir, w.name(".conf")), s.Modules...)
 	// 70 is after the OS's defaults, and before the 9x that administrators use.
 	w.lines(path.Join(sysctlDir, "70-"+w.name(".conf")), sysctl...)

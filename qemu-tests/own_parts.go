@@ -23,11 +23,17 @@ type ownParts struct {
 	// units has each unit that one of the files is, changes or starts. For an instance it may have only the template.
 	units   map[string]bool
 	modules map[string]bool
+	// fallbacks has the files of tmpfiles.d whose lines may give way to those of the OS or of another layer.
+	fallbacks map[string]bool
+}
+
+func newOwnParts() ownParts {
+	return ownParts{files: map[string]bool{}, units: map[string]bool{}, modules: map[string]bool{}, fallbacks: map[string]bool{}}
 }
 
 // ownPartsOf reads the layer images of a node, and its config if it has one.
 func ownPartsOf(b dist.Build, n release.Node) (ownParts, error) {
-	parts := ownParts{files: map[string]bool{}, units: map[string]bool{}, modules: map[string]bool{}}
+	parts := newOwnParts()
 	if !isMinimal(n) {
 		config, err := b.Config(n)
 		if err != nil {
@@ -58,6 +64,7 @@ func (p ownParts) addConfig(config types.Config) {
 
 func (p ownParts) addLayers(layers []sysext.Layer) error {
 	for _, l := range layers {
+		p.fallbacks[hostpath.Fallbacks(l.Extension())] = true
 		for _, unit := range l.Start {
 			p.units[unit] = true
 		}

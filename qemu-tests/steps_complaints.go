@@ -37,6 +37,7 @@ var (
 	ignoring    = regexp.MustCompile(`(?i)\bignor|\brefus|failed to (parse|load|open|read|resolve unit specifiers)`)
 	pathInLine  = regexp.MustCompile(`/(?:etc|usr)/[^\s:'",]+`)
 	unitInLine  = regexp.MustCompile(`[\w@.\\-]+\.(?:service|socket|timer|path|mount|automount|swap|target)\b`)
+	secondLine  = regexp.MustCompile(`(/\S+):\d+: Duplicate line for path`)
 	lostModule  = regexp.MustCompile(`Failed to (?:find|insert) module '([^']+)'`)
 	runtimeSays = regexp.MustCompile(`(?i)unknown key in TOML|failed to load plugin.*\.cri\b|failed to load (hosts\.toml|TOML)`)
 )
@@ -50,7 +51,10 @@ func (p ownParts) complaints(journal string) (lines []string) {
 		namesFile := slices.ContainsFunc(pathInLine.FindAllString(line, -1), func(name string) bool { return p.files[name] })
 		namesUnit := slices.ContainsFunc(unitInLine.FindAllString(line, -1), p.hasUnit)
 		module := lostModule.FindStringSubmatch(line)
+		duplicate := secondLine.FindStringSubmatch(line)
 		switch {
+		case duplicate != nil && p.fallbacks[duplicate[1]]:
+			continue
 		case strings.HasPrefix(line, "containerd"):
 			if !ownRuntimeConfig || !runtimeSays.MatchString(line) {
 				continue

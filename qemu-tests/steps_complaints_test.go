@@ -2,15 +2,19 @@ package qemutests
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/imgctl/imgctl/internal/format/sysext"
+	"github.com/imgctl/imgctl/internal/format/tree"
 )
 
 func someParts() ownParts {
-	p := ownParts{files: map[string]bool{}, units: map[string]bool{}, modules: map[string]bool{}}
+	p := newOwnParts()
 	for _, name := range []string{
 		"/etc/systemd/system/own.service", "/usr/lib/systemd/system/each@.service", "/etc/systemd/system/changed.service.d/a.conf",
 		"/usr/lib/systemd/system/multi-user.target.d/a.conf", "/etc/systemd/network/a.network", "/etc/containerd/config.toml",
@@ -50,6 +54,27 @@ func TestOnlyComplaintsOfOwnPartsCount(t *testing.T) {
 		`containerd[9]: level=warning msg="failed to load plugin io.containerd.snapshotter.v1.zfs" ignoring`:      false,
 	} {
 		if got := someParts().complaints(line); (got != nil) != counts {
+			t.Errorf("%s: got %q", line, got)
+		}
+	}
+}
+
+// Two layers that take the same library each bring its files of /etc. TestVMStockLayersSideBySide has a real pair.
+func TestOnlyGeneratedLinesOfTmpfilesMayGiveWay(t *testing.T) {
+	const generated, written = "/usr/lib/tmpfiles.d/imgctl-nfs.conf", "/usr/lib/tmpfiles.d/imgctl-nfs-client.conf"
+	layer := sysext.Layer{Tree: tree.New()}
+	layer.ID = "nfs"
+	p := newOwnParts()
+	err := errors.Join(layer.Tree.Put(generated, tree.NewText("")), layer.Tree.Put(written, tree.NewText("")), p.addLayers([]sysext.Layer{layer}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line, counts := range map[string]bool{
+		generated + `:2: Duplicate line for path "/etc/netconfig", ignoring.`: false,
+		written + `:2: Duplicate line for path "/var/lib/nfs", ignoring.`:     true,
+		generated + `:2: Path 'a' not absolute, ignoring.`:                    true,
+	} {
+		if got := p.complaints("systemd-tmpfiles[9]: " + line); (got != nil) != counts {
 			t.Errorf("%s: got %q", line, got)
 		}
 	}

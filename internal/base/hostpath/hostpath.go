@@ -129,6 +129,9 @@ func ExtensionRelease(id string) string { return ExtensionReleases + "/extension
 // Factory is where the layer with this ID keeps the files that are copied to a node's /etc, each under its full path.
 func Factory(id string) string { return "/usr/share/factory/" + id }
 
+// Fallbacks is the generated file of tmpfiles.d of the layer with this ID. Its lines only make what a node lacks.
+func Fallbacks(id string) string { return "/usr/lib/tmpfiles.d/imgctl-" + id + ".conf" }
+
 // Private is the directory of the layer with this ID that nothing else loads from.
 func Private(id string) string { return "/usr/lib/imgctl/" + id }
 
