@@ -34,6 +34,13 @@ func smallNode(t *testing.T) *testenv.Project {
 	return p
 }
 
+func writeRelease(t *testing.T, p *testenv.Project, r release.Release) {
+	t.Helper()
+	index, err := r.Encode()
+	must(t, err)
+	p.Write("dist/"+release.Name, string(index))
+}
+
 func serialLog(p *testenv.Project) string {
 	names, _ := filepath.Glob(p.Path("dist/evidence/*/*-serial.log"))
 	var all []byte
@@ -104,6 +111,12 @@ func TestVMChangedByteFailsTheSuiteWithIgnitionsError(t *testing.T) {
 	image := []byte(p.Read(toolImage))
 	image[100] ^= 1
 	p.Write(toolImage, string(image))
+	p.Run("test smoke --focus boot", 2, "no longer matches release.json")
+
+	// Once release.json agrees with the image, only the config has the old hash.
+	r := p.Release()
+	r.Layers[0].Image.SHA256 = digest.Of(image)
+	writeRelease(t, p, r)
 	result := p.Run("test smoke --focus boot --timeout 1h", 1, "Ignition failed", "hash verification failed")
 	testenv.Contains(t, result.Stdout, "1 run, 0 passed, 1 failed")
 	testenv.Contains(t, serialLog(p), "hash verification failed")
@@ -127,10 +140,8 @@ func TestVMUsrSbinInALayerBreaksTheGuest(t *testing.T) {
 	config, err := ignition.Render(ignition.Node{Name: "worker", URL: r.URL, Layers: r.Layers})
 	must(t, err)
 	r.Nodes[0].Ignition.SHA256 = digest.Of(config.Ignition)
-	index, err := r.Encode()
-	must(t, err)
 	p.Write("dist/"+r.Nodes[0].Ignition.Path, string(config.Ignition))
-	p.Write("dist/"+release.Name, string(index))
+	writeRelease(t, p, r)
 
 	run := p.Command("test", "--focus=boot")
 	must(t, run.Start())
