@@ -77,7 +77,7 @@ func TestVMEachPlatformBootsFromItsOwnBaseWithQEMUsOEM(t *testing.T) {
 		"nodes: {node: {layers: nettools, platforms: ["+strings.Join(images.PlatformNames(), ", ")+"]}}\n")
 	p.Run("build", 0)
 	p.Run("image", 0)
-	p.Run("test images", 0, "ok   the stream VMDK boots", "ok   with no network", "scenario pxe-install")
+	p.Passes("test images", "the stream VMDK boots", "with no network", "the machine boots from the named disk")
 	testenv.Lacks(t, p.Run("image", 0).Stderr, "no evidence")
 	if out := p.Run("boot node --platform azure -- grep -h . /oem/platform /missing", 2, "/missing").Stdout; out != "qemu\n" {
 		t.Errorf("the guest had the OEM partition of %q", out)
@@ -90,8 +90,8 @@ func TestVMReleaseServerWithABaseThatHasItsOwnStorageTools(t *testing.T) {
 	p := onReleaseServer(t, []string{"qemu"}, "open-iscsi", "nfs-common", "rpcbind")
 	p.Write("imgctl.yaml", "url: https://nodes.example.com\nlayers: {iscsi: , nfs: }\nnodes: {storage: {layers: [iscsi, nfs]}}\n")
 	testenv.Lacks(t, p.Run("build", 0, "version 4757.2.0").Stderr, "warning: layer")
-	p.Run("test --focus boot", 0, "on flatcar:4757.2.0", "ok   the layers' daemons are the ones that run")
-	p.Run("test layers", 0, "ok   iSCSI is ready", "ok   rpcbind and rpc.statd start")
+	testenv.Contains(t, p.Passes("test --focus boot", "the layers' daemons are the ones that run").Stderr, "on flatcar:4757.2.0")
+	p.Passes("test layers", "iSCSI is ready", "rpcbind and rpc.statd start")
 
 	// The control: the base does have those tools, so a layer that does not declare them is refused.
 	p.Write("own/layer.yaml", "sources:\n  - deb: [open-iscsi]\n    commands: [iscsiadm]\n")

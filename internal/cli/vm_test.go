@@ -166,7 +166,7 @@ nodes:
   all: {layers: [kubernetes, containerd, kmod, rbd, iscsi, nfs, gluster, nettools], kubelet: {mode: kubeadm}}
 `)
 			testenv.Lacks(t, p.Run("build", 0).Stderr, "warning: layer")
-			p.Run("test smoke", 0, "ok   a static pod", "ok   every command")
+			p.Passes("test smoke", "a static pod", "every command")
 		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -133,6 +134,19 @@ func (p *Project) Finish(cmd *exec.Cmd, code int, said ...string) Result {
 	}
 	Contains(p.tb, stderr.String(), said...)
 	return Result{stdout.String(), stderr.String()}
+}
+
+// Passes runs a suite, which must pass the checks whose names start so.
+func (p *Project) Passes(line string, checks ...string) Result {
+	p.tb.Helper()
+	result := p.Run(line, 0)
+	for _, check := range checks {
+		// Where guests run side by side, a line also names its node and scenario.
+		if !regexp.MustCompile(`ok   (\S+: )?` + regexp.QuoteMeta(check)).MatchString(result.Stderr) {
+			p.tb.Errorf("the check %q did not pass:\n%s", check, result.Stderr)
+		}
+	}
+	return result
 }
 
 // Release returns the last build's release.json.
