@@ -62,10 +62,13 @@ func TestOnlyComplaintsOfOwnPartsCount(t *testing.T) {
 // Two layers that take the same library each bring its files of /etc. TestVMStockLayersSideBySide has a real pair.
 func TestOnlyGeneratedLinesOfTmpfilesMayGiveWay(t *testing.T) {
 	const generated, written = "/usr/lib/tmpfiles.d/imgctl-nfs.conf", "/usr/lib/tmpfiles.d/imgctl-nfs-client.conf"
-	layer := sysext.Layer{Tree: tree.New()}
-	layer.ID = "nfs"
+	files := tree.New()
 	p := newOwnParts()
-	err := errors.Join(layer.Tree.Put(generated, tree.NewText("")), layer.Tree.Put(written, tree.NewText("")), p.addLayers([]sysext.Layer{layer}))
+	err := errors.Join(
+		files.Put(generated, tree.NewText("")),
+		files.Put(written, tree.NewText("")),
+		p.addLayers([]sysext.Layer{{ID: "nfs", Tree: files}}),
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
