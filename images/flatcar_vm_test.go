@@ -34,7 +34,7 @@ func must(t *testing.T, err error) {
 const version = "4757.2.0"
 
 // onReleaseServer returns a project whose Flatcar is the reference OS with extra packages. Each platform's base has
-// an OEM partition of its own, with a file that names the platform. The server also has the files for PXE.
+// an OEM partition of its own, with a file that names the platform. The server has the files for PXE if it has metal.
 func onReleaseServer(t *testing.T, platforms []string, extra ...string) *testenv.Project {
 	t.Helper()
 	env, server, p := testenv.Shared(t), testenv.NewFlatcar(t), testenv.NewSharedProject(t)
@@ -50,12 +50,14 @@ func onReleaseServer(t *testing.T, platforms []string, extra ...string) *testenv
 			must(t, errors.Join(err, env.Cache.Evict("flatcar-disks", digest.OfStrings(p.Release().Base.Key, string(signature)))))
 		})
 	}
-	kernel, initrd, err := reference.Stable.Netboot(t.Context(), env, arch.AMD64)
-	must(t, err)
-	for name, path := range map[string]string{flatcar.PXEKernel: kernel, flatcar.PXEInitrd: initrd} {
-		must(t, os.Symlink(path, server.Path("stable", version, name)))
-		server.Sign(server.Path("stable", version, name))
-		evictAtEnd(name)
+	if slices.Contains(platforms, "metal") {
+		kernel, initrd, err := reference.Stable.Netboot(t.Context(), env, arch.AMD64)
+		must(t, err)
+		for name, path := range map[string]string{flatcar.PXEKernel: kernel, flatcar.PXEInitrd: initrd} {
+			must(t, os.Symlink(path, server.Path("stable", version, name)))
+			server.Sign(server.Path("stable", version, name))
+			evictAtEnd(name)
+		}
 	}
 	for _, platform := range platforms {
 		dir := t.TempDir()
@@ -91,7 +93,7 @@ func TestVMReleaseServerWithABaseThatHasItsOwnStorageTools(t *testing.T) {
 	p.Write("imgctl.yaml", "url: https://nodes.example.com\nlayers: {iscsi: , nfs: }\nnodes: {storage: {layers: [iscsi, nfs]}}\n")
 	testenv.Lacks(t, p.Run("build", 0, "version 4757.2.0").Stderr, "warning: layer")
 	testenv.Contains(t, p.Passes("test --focus boot", "the layers' daemons are the ones that run").Stderr, "on flatcar:4757.2.0")
-	p.Passes("test layers", "iSCSI is ready", "rpcbind and rpc.statd start")
+	p.Passes("test layers", "iSCSI is ready, under a name that the node made and keeps", "rpcbind and rpc.statd start")
 
 	// The control: the base does have those tools, so a layer that does not declare them is refused.
 	p.Write("own/layer.yaml", "sources:\n  - deb: [open-iscsi]\n    commands: [iscsiadm]\n")

@@ -22,7 +22,7 @@ var moves = []struct{ from, to string }{
 	// These are read early in a boot, and systemd looks in /usr for them too.
 	{"/etc/systemd/system", hostpath.Units},
 	{"/etc/udev/rules.d", udevDir},
-	{"/etc/tmpfiles.d", tmpfilesDir},
+	{"/etc/tmpfiles.d", hostpath.Tmpfiles},
 	{"/etc/sysusers.d", sysusersDir},
 	{"/etc/sysctl.d", sysctlDir},
 	{"/etc/modules-load.d", modulesDir},

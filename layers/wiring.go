@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	tmpfilesDir = "/usr/lib/tmpfiles.d"
 	sysusersDir = "/usr/lib/sysusers.d"
 	modulesDir  = "/usr/lib/modules-load.d"
 	sysctlDir   = "/usr/lib/sysctl.d"
@@ -144,7 +143,7 @@ func (w *wiring) setupCommands() (commands []string) {
 		run(names, slices.Concat(words, []string{"--"}, names)...)
 	}
 	runOn(sysusersDir, "/usr/bin/systemd-sysusers")
-	runOn(tmpfilesDir, "/usr/bin/systemd-tmpfiles", "--create")
+	runOn(hostpath.Tmpfiles, "/usr/bin/systemd-tmpfiles", "--create")
 	runOn(modulesDir, "/usr/lib/systemd/systemd-modules-load")
 	// All files, so that their order of precedence holds.
 	run(files(sysctlDir, ".conf"), "/usr/lib/systemd/systemd-sysctl")

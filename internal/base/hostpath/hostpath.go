@@ -14,6 +14,8 @@ const (
 	OptionalExtensions = "/etc/flatcar/enabled-sysext.conf"
 	// Units holds a layer's systemd units.
 	Units = "/usr/lib/systemd/system"
+	// Tmpfiles holds a layer's files for systemd-tmpfiles.
+	Tmpfiles = "/usr/lib/tmpfiles.d"
 )
 
 // EtcDefaults is the lower half of the overlay on a node's /etc: what is there before anything has been written.
@@ -130,7 +132,7 @@ func ExtensionRelease(id string) string { return ExtensionReleases + "/extension
 func Factory(id string) string { return "/usr/share/factory/" + id }
 
 // Fallbacks is the generated file of tmpfiles.d of the layer with this ID. Its lines only make what a node lacks.
-func Fallbacks(id string) string { return "/usr/lib/tmpfiles.d/imgctl-" + id + ".conf" }
+func Fallbacks(id string) string { return Tmpfiles + "/imgctl-" + id + ".conf" }
 
 // Private is the directory of the layer with this ID that nothing else loads from.
 func Private(id string) string { return "/usr/lib/imgctl/" + id }

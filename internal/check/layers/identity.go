@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/base/hostpath"
 	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/format/tree"
 )
@@ -16,7 +17,7 @@ func (s *subject) identity() error {
 		if isIdentity && (file.Kind == tree.File || s.shipped(file.Target)) {
 			s.refuseShared(name, what)
 		}
-		if path.Dir(name) != "/usr/lib/tmpfiles.d" {
+		if path.Dir(name) != hostpath.Tmpfiles {
 			continue
 		}
 		text, err := check.Text(file)

@@ -51,7 +51,7 @@ func (s *subject) mayMake(file string) bool {
 }
 
 // wiringDirs are where a layer has the files that start units and make files.
-var wiringDirs = []string{hostpath.Units, "/usr/lib/tmpfiles.d", "/usr/lib/udev/rules.d", "/usr/bin", "/usr/local/bin", "/usr/libexec"}
+var wiringDirs = []string{hostpath.Units, hostpath.Tmpfiles, "/usr/lib/udev/rules.d", "/usr/bin", "/usr/local/bin", "/usr/libexec"}
 
 // maxWiring is above the size of a unit or a script, and below that of most compiled programs.
 const maxWiring = 64 << 10
