@@ -89,7 +89,7 @@ func (k *kit) image(config v1.Config, trees ...*tree.Tree) v1.Image {
 
 // applets are the commands of busybox that get a name of their own.
 var applets = strings.Fields(`
-	[ ash awk base64 basename cat chgrp chmod chown chroot cmp cp cut date dd df diff dirname dnsdomainname du echo
+	[ ash awk base64 basename blockdev cat chgrp chmod chown chroot cmp cp cut date dd df diff dirname dnsdomainname du echo
 	egrep env expr false find grep head hexdump hostname httpd id ifconfig ip kill killall ln losetup ls md5sum mkdir mkfifo mknod mktemp
 	modprobe mount mv nc netstat nsenter nslookup od pidof ping printf ps pwd readlink realpath rm rmdir route sed seq sh sha256sum sleep
 	sort stat sync sysctl tac tail tar tee test timeout top touch tr true truncate umount uname uniq wc wget which whoami xargs yes`)
