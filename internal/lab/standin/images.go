@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
+	_ "embed"
 	"encoding/pem"
 	"errors"
 	"maps"
@@ -170,8 +171,16 @@ func (k *kit) testRecipes(version string) recipes {
 	}
 }
 
-// shell is bash as sh. Unlike upstream's, Debian's busybox drops variables whose names have a dash, and specs look for such names.
-func (k *kit) shell() *tree.Tree { return k.one("/usr/bin/sh", k.debian("bash-static"), "bash-static") }
+//go:embed shell.sh
+var shellScript string
+
+// shell is an sh that acts as that of upstream's busybox.
+func (k *kit) shell() *tree.Tree {
+	return k.files(map[string]*tree.Node{
+		"/usr/bin/sh":       tree.NewFile(0o755, tree.Bytes(shellScript)),
+		"/usr/libexec/bash": program(k.debian("bash-static"), "bash-static"),
+	})
+}
 
 // agnhost has the second name, the account and the certificate that specs look for.
 func (k *kit) agnhost(programs *tree.Tree) *tree.Tree {
