@@ -45,6 +45,14 @@ func TestShardsAndBatchesHaveEachSpecOnce(t *testing.T) {
 	}
 }
 
+func TestTheSampleAPIServerRunsAlone(t *testing.T) {
+	const aggregator = "[sig-api-machinery] Aggregator Should be able to support the 1.17 Sample API Server using the current Aggregator"
+	_, alone := batches(append(manySpecs(), aggregator), 4, 6)
+	if !slices.Contains(slices.Concat(alone...), aggregator) {
+		t.Errorf("only these run alone: %v", alone)
+	}
+}
+
 func TestQuickHasEverySIGAndNothingSlow(t *testing.T) {
 	all := manySpecs()
 	quick := Choice{Quick: true}.Of(all)

@@ -71,7 +71,7 @@ func batches(specs []Spec, lanes, size int) (side, alone [][]Spec) {
 	var serial, slow, short []Spec
 	for _, s := range specs {
 		switch {
-		case s.serial():
+		case s.serial(), s.starves():
 			serial = append(serial, s)
 		case s.slow():
 			slow = append(slow, s)

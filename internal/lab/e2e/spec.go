@@ -14,6 +14,10 @@ func (s Spec) serial() bool {
 	return strings.Contains(string(s), "[Serial]") || strings.Contains(string(s), "[Disruptive]")
 }
 
+// starves reports whether a spec that is not serial needs an emulated node to itself. The sample API server has one
+// second to answer its readiness probe, and its spec fails at the first request that is refused.
+func (s Spec) starves() bool { return strings.Contains(string(s), "Sample API Server") }
+
 func (s Spec) slow() bool { return strings.Contains(string(s), "[Slow]") }
 
 var sigLabel = regexp.MustCompile(`\[sig-[a-z-]+\]`)
